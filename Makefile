@@ -119,6 +119,10 @@ tsan: test-build ## Run the API's threaded tests under ThreadSanitizer
 	ninja -C $(BUILD)/tsan -j $(JOBS) runtime-threads
 	meson test -C $(BUILD)/tsan --no-rebuild --print-errorlogs --suite threads
 
+coverage: tools ## Measure the lines of lib/ and hw/rtl that the tests reach
+	@scripts/install-packages build sim guest demo test coverage
+	BUILD=$(BUILD)/coverage ENGINES=$(ENGINES) JOBS=$(JOBS) PYTHON=$(TOOLS)/python tests/coverage
+
 fuzz: ## Fuzz each parser
 	@scripts/install-packages build fuzz
 	tests/fuzz/run

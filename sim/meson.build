@@ -29,8 +29,10 @@ sim_targets += shared_module('npu-sim',
 add_languages('cpp', native: false)
 verilator_include = run_command(find_program('verilator'), '--getenv', 'VERILATOR_ROOT',
   check: true).stdout().strip() / 'include'
+covered = get_option('b_coverage')
 verilator_args = ['-isystem', verilator_include, '-isystem', verilator_include / 'vltstd',
-                  '-fcf-protection=none', '-fno-stack-protector', '-DVM_COVERAGE=0', '-DVM_SC=0']
+                  '-fcf-protection=none', '-fno-stack-protector', '-DVM_SC=0',
+                  '-DVM_COVERAGE=@0@'.format(covered.to_int())]
 verilated_options = ['warning_level=0', 'debug=false', 'b_sanitize=none', 'b_coverage=false']
 
 foreach traced : get_option('sim_trace') ? [false, true] : [false]
@@ -38,7 +40,8 @@ foreach traced : get_option('sim_trace') ? [false, true] : [false]
   cpp_args = verilator_args + ['-DVM_TRACE=@0@'.format(traced.to_int())]
   needs = [dependency('threads')] + (traced ? [dependency('zlib')] : [])
   runtime_sources = []
-  foreach name : ['verilated', 'verilated_threads'] + (traced ? ['verilated_fst_c'] : [])
+  foreach name : ['verilated', 'verilated_threads'] + (traced ? ['verilated_fst_c'] : []) + (
+      covered ? ['verilated_cov'] : [])
     runtime_sources += verilator_include / name + '.cpp'
   endforeach
   runtime = static_library('verilated' + suffix, runtime_sources, cpp_args: cpp_args + ['-w'],
@@ -52,7 +55,8 @@ foreach traced : get_option('sim_trace') ? [false, true] : [false]
       command: [find_program('verilate'), '@OUTDIR@' / name, '-GMacs=' + macs, '-O3',
                 '--x-assign', 'fast', '--x-initial', 'unique', '--unroll-count', '1024',
                 '--output-split-cfuncs', '4000', '-Wno-fatal', '-Wno-lint', '-Wno-style',
-                traced ? ['--trace-fst', '--trace-structs', '--assert'] : [], '@INPUT@'])
+                traced ? ['--trace-fst', '--trace-structs', '--assert'] : [],
+                covered ? ['--coverage-line'] : [], '@INPUT@'])
     start_up = static_library(name + '-slow', verilated[1], cpp_args: cpp_args + ['-w'],
       override_options: verilated_options + ['optimization=0'], gnu_symbol_visibility: 'hidden',
       pic: true)
@@ -60,7 +64,8 @@ foreach traced : get_option('sim_trace') ? [false, true] : [false]
       override_options: verilated_options + ['optimization=' + (traced ? '1' : '3')],
       gnu_symbol_visibility: 'hidden', pic: true)
     sim_targets += shared_module(name, 'model.cpp', verilated[2], name_prefix: '',
-      cpp_args: cpp_args + ['-DNPU_VERILATED_HEADER="@0@.h"'.format(name)],
+      cpp_args: cpp_args + ['-DNPU_VERILATED_HEADER="@0@.h"'.format(name),
+                            '-DNPU_COVERAGE_DIR="@0@"'.format(sim_dir)],
       include_directories: includes, link_whole: [clocked, start_up], link_with: runtime,
       dependencies: needs, override_options: verilated_options, gnu_symbol_visibility: 'hidden',
       install: true, install_dir: sim_install_dir)

@@ -11,6 +11,11 @@
 #if VM_TRACE
 #include "verilated_fst_c.h"
 #endif
+#if VM_COVERAGE
+#include <unistd.h>
+
+#include "verilated_cov.h"
+#endif
 
 struct npu_rtl {
 	VerilatedContext context;
@@ -60,6 +65,13 @@ static void destroy(npu_rtl *rtl)
 	rtl->top->final();
 #if VM_TRACE
 	rtl->trace.close();
+#endif
+#if VM_COVERAGE
+	char path[] = NPU_COVERAGE_DIR "/XXXXXX.cov";
+
+	// Verilator does not survive a file that it cannot create.
+	if (!close(mkstemps(path, strlen(".cov"))))
+		rtl->context.coveragep()->write(path);
 #endif
 	delete rtl;
 }
