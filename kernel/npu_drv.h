@@ -2,20 +2,20 @@
 #ifndef NPU_DRV_H
 #define NPU_DRV_H
 
-#include "npu_device.h"
+#include "npu_queue.h"
 
 #define NPU_PRIORITIES (DRM_NPU_PRIORITY_HIGH + 1)
 
 /**
  * struct npu_file - An open file
  * @vm: Its address space.
- * @entities: Its queues, by &enum drm_npu_priority.
- * @lock: Guards @jobs, and keeps arming and pushing a job together. Taken before reservations.
+ * @queues: By &enum drm_npu_priority.
+ * @lock: Guards @jobs, and keeps arming and queueing a job together. Taken before reservations.
  * @jobs: Its jobs that are unfinished or uncollected, by number less one, each with a reference.
  */
 struct npu_file {
 	struct npu_vm *vm;
-	struct drm_sched_entity entities[NPU_PRIORITIES];
+	struct npu_queue *queues[NPU_PRIORITIES];
 	struct mutex lock; /* see above */
 	struct npu_job *jobs[DRM_NPU_MAX_JOBS];
 };

@@ -34,6 +34,7 @@ static void npu_job_release(struct kref *ref)
 
 	npu_job_drop_buffers(job);
 	mutex_destroy(&job->buffer_lock);
+	npu_queue_put(job->queue);
 	npu_vm_put(job->vm);
 	dma_fence_put(job->done);
 	/* Last, because this keeps the device alive. */
@@ -58,13 +59,14 @@ static void npu_job_cleanup(struct work_struct *work)
 	npu_job_put(job);
 }
 
-static struct npu_job *npu_job_create(struct npu_vm *vm, const struct drm_npu_submit *args)
+static struct npu_job *npu_job_create(struct npu_file *file, const struct drm_npu_submit *args)
 {
+	u32 priority = array_index_nospec(args->priority, NPU_PRIORITIES);
 	struct npu_job *job = kzalloc(sizeof(*job), GFP_KERNEL_ACCOUNT);
 
 	if (!job)
 		return NULL;
-	job->engine_fence = npu_fence_create(vm->npu);
+	job->engine_fence = npu_fence_create(file->vm->npu);
 	if (!job->engine_fence) {
 		kfree(job);
 		return NULL;
@@ -73,7 +75,8 @@ static struct npu_job *npu_job_create(struct npu_vm *vm, const struct drm_npu_su
 	mutex_init(&job->buffer_lock);
 	INIT_LIST_HEAD(&job->retired);
 	INIT_WORK(&job->cleanup, npu_job_cleanup);
-	job->vm = npu_vm_get(vm);
+	job->vm = npu_vm_get(file->vm);
+	job->queue = npu_queue_get(file->queues[priority]);
 	job->command_size = args->command_size;
 	job->max_cycles = args->max_cycles ?: NPU_WATCHDOG_MAX;
 	job->keep_result = !(args->flags & DRM_NPU_SUBMIT_NO_RESULT);
@@ -244,7 +247,7 @@ static int npu_job_push(struct npu_job *job)
 
 	trace_npu_job_submit(job);
 	kref_get(&job->ref);
-	drm_sched_entity_push_job(&job->base);
+	npu_queue_add(job->queue, job);
 	return 0;
 }
 
@@ -308,20 +311,17 @@ static int npu_submit_check(struct npu_device *npu, const struct drm_npu_submit 
 
 int npu_ioctl_submit(struct drm_device *drm, void *data, struct drm_file *file)
 {
-	struct npu_file *npu_file = file->driver_priv;
 	struct drm_npu_submit *args = data;
-	struct drm_sched_entity *entity;
 	struct npu_job *job;
 	int ret;
 
 	ret = npu_submit_check(to_npu_device(drm), args);
 	if (ret)
 		return ret;
-	entity = &npu_file->entities[array_index_nospec(args->priority, NPU_PRIORITIES)];
-	job = npu_job_create(npu_file->vm, args);
+	job = npu_job_create(file->driver_priv, args);
 	if (!job)
 		return -ENOMEM;
-	ret = npu_compat_job_init(&job->base, entity, file);
+	ret = npu_compat_job_init(&job->base, &job->queue->entity, file);
 	if (ret)
 		goto out_put;
 
@@ -407,26 +407,25 @@ int npu_job_open(struct npu_file *file)
 		[DRM_NPU_PRIORITY_LOW] = DRM_SCHED_PRIORITY_LOW,
 		[DRM_NPU_PRIORITY_HIGH] = DRM_SCHED_PRIORITY_HIGH,
 	};
-	struct drm_gpu_scheduler *sched = &file->vm->npu->sched;
 
 	for (int i = 0; i < NPU_PRIORITIES; i++) {
-		int ret = drm_sched_entity_init(&file->entities[i], priorities[i], &sched, 1, NULL);
+		struct npu_queue *queue = npu_queue_open(file->vm->npu, priorities[i]);
 
-		if (ret) {
+		if (IS_ERR(queue)) {
 			while (i--)
-				drm_sched_entity_fini(&file->entities[i]);
-			return ret;
+				npu_queue_close(file->queues[i]);
+			return PTR_ERR(queue);
 		}
+		file->queues[i] = queue;
 	}
 	mutex_init(&file->lock);
 	return 0;
 }
 
-/* Cancels the queued jobs rather than wait, for they may depend on anything. A running job ends. */
 void npu_job_close(struct npu_file *file)
 {
 	for (int i = 0; i < NPU_PRIORITIES; i++)
-		drm_sched_entity_fini(&file->entities[i]);
+		npu_queue_close(file->queues[i]);
 	for (int i = 0; i < DRM_NPU_MAX_JOBS; i++)
 		npu_job_put(file->jobs[i]);
 	mutex_destroy(&file->lock);

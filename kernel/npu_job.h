@@ -3,6 +3,7 @@
 #define NPU_JOB_H
 
 #include "npu_mmu.h"
+#include "npu_queue.h"
 
 #define NPU_JOB_BUFFERS (DRM_NPU_MAX_REGIONS + 1)
 
@@ -13,6 +14,8 @@ struct npu_file;
  * @base: The scheduler's job.
  * @ref: One for the scheduler, one for the file and one for each waiter.
  * @vm: Its address space.
+ * @queue: Its queue.
+ * @link: In &npu_queue.backlog until it is pushed.
  * @command_address: For the register of that name.
  * @command_size: Likewise.
  * @max_cycles: For the watchdog.
@@ -35,6 +38,8 @@ struct npu_job {
 	struct drm_sched_job base;
 	struct kref ref;
 	struct npu_vm *vm;
+	struct npu_queue *queue;
+	struct list_head link;
 
 	u32 command_address;
 	u32 command_size;

@@ -103,6 +103,7 @@ static void npu_job_signal(struct npu_job *job)
 		/* Schedulers before 6.5 do not pass it on. */
 		dma_fence_set_error(job->done, job->engine_fence->error);
 	}
+	npu_queue_advance(job->queue);
 	dma_fence_signal(job->engine_fence);
 }
 

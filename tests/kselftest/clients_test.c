@@ -144,18 +144,29 @@ TEST_F(npu, high_priority_needs_a_capability)
 	EXPECT_EQ(0, job_run(CLIENT, JOB).fault);
 }
 
-TEST_F(npu, a_busy_client_starves_nobody)
+/* Each client queues all of its jobs before the next queues any. */
+TEST_F(npu, clients_of_one_priority_take_turns)
 {
-	pid_t load = start_load();
+	enum {
+		PEERS = 3,
+		TURNS = 20
+	};
+	struct gate gate = gate_create(CLIENT);
+	int closed = syncobj_export(CLIENT, gate.syncobj), fences[TURNS * PEERS];
 
-	for (int i = 0; i < 5; i++) {
-		long long before = engine_statistic("jobs: ");
+	for (int i = 0; i < PEERS; i++) {
+		struct peer peer;
 
-		ASSERT_EQ(0, job_run(CLIENT, JOB).fault);
-		/* The load keeps 8 jobs queued, and may run a few more while we look. */
-		EXPECT_GT(32, engine_statistic("jobs: ") - before);
+		peer_open(&peer, 0);
+		job_wait_for(&peer.job, syncobj_import(&peer.client, closed), 0);
+		for (int turn = 0; turn < TURNS; turn++)
+			fences[turn * PEERS + i] = submit_with_fence(&peer.client, &peer.job);
 	}
-	stop_load(load);
+	gate_open(&gate);
+	for (int i = 0; i < TURNS * PEERS; i++)
+		ASSERT_EQ(1, await_fence(fences[i]));
+	for (int i = 1; i < TURNS * PEERS; i++)
+		EXPECT_LT(fence_time(fences[i - 1]), fence_time(fences[i]));
 }
 
 /* Holds the fixture's job at a gate, and tells whether @peer's job then has to wait. */
