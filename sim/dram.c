@@ -99,6 +99,20 @@ static void check_held(struct npu_dram *dram, const struct npu_axi_request *requ
 	held->w.valid &= !response->wready;
 }
 
+/* AXI allows any wait within a burst, but the engine's neighbours on the bus would share it. */
+static void check_prompt(struct npu_dram *dram, const struct npu_axi_request *request,
+			 const struct npu_axi_response *response)
+{
+	bool owes_data = dram->filling != dram->writes.tail || request->aw.valid;
+
+	dram->read_wait = response->rvalid && !request->rready ? dram->read_wait + 1 : 0;
+	dram->write_wait = owes_data && !request->w.valid ? dram->write_wait + 1 : 0;
+	if (dram->read_wait > NPU_AXI_MAX_WAIT)
+		npu_dram_violate(dram, "RREADY stayed low within a burst", 0);
+	if (dram->write_wait > NPU_AXI_MAX_WAIT)
+		npu_dram_violate(dram, "WVALID stayed low within a burst", 0);
+}
+
 static const char *broken_rule(const struct npu_dram *dram, const struct npu_axi_address *address)
 {
 	if (address->burst != BURST_INCR)
@@ -266,6 +280,7 @@ void npu_dram_step(struct npu_dram *dram, const struct npu_axi_request *request,
 	struct npu_burst *oldest_write;
 
 	check_held(dram, request, response);
+	check_prompt(dram, request, response);
 	if (request->ar.valid && response->arready)
 		take_read(dram, &request->ar);
 	if (request->w.valid && response->wready)

@@ -8,6 +8,8 @@
 
 #define NPU_PAGE_SIZE 4096U
 #define NPU_AXI_MAX_BEATS 16
+/* The longest that the engine may keep the R or the W channel waiting. */
+#define NPU_AXI_MAX_WAIT 256
 
 struct npu_memory_map {
 	/* The page at physical page number @page, or NULL if the engine has no business there. */
@@ -43,6 +45,7 @@ struct npu_dram {
 	bool write_paid;      /* the next write beat has had its share of the rate */
 	bool writes_first;
 	unsigned int frozen_channels, frozen_cycles;
+	unsigned int read_wait, write_wait;
 	struct npu_axi_request held; /* valid where the last cycle's offer was not taken */
 	char violation[128];	     /* the first rule broken, or empty */
 };

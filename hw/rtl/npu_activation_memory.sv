@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 // Eight interleaved banks behind four unaligned read ports and two unaligned write ports.
-// The compute unit never waits; the DMA takes whichever banks it leaves free.
+// The compute unit has priority, and the DMA takes whichever banks it leaves free. But the DMA holds
+// up the bus while it waits, so after a time it asks the compute unit to pause.
 module npu_activation_memory
   import npu_spec_pkg::*;
   import npu_pkg::*;
@@ -32,10 +33,14 @@ module npu_activation_memory
     input  logic [8*BusBytes-1:0] load_data_i,
     input  logic                  load_ends_command_i,
     output logic                  load_ready_o,
-    output logic                  load_end_o
+    output logic                  load_end_o,
+
+    output logic dma_waiting_o,
+    output logic dma_starved_o
 );
   localparam int LaneBits = $clog2(Lanes);
   localparam int Store = WindowRows;
+  localparam int PatienceBits = 7;
 
   typedef logic [$clog2(Rows)-1:0] row_t;
 
@@ -50,10 +55,18 @@ module npu_activation_memory
   bank_set_t compute_banks, result_banks_q, load_banks_q;
   chip_address_t result_address_q, load_address_q;
   logic load_ends_command_q, clearing_q;
+  logic [PatienceBits:0] waited_q;
 
   assign compute_banks = read_i[0].banks | read_i[1].banks | read_i[2].banks;
   assign store_ready_o = (compute_banks & read_i[Store].banks) == '0;
   assign load_ready_o  = (result_banks_q & load_banks_q) == '0;
+  assign dma_waiting_o = !load_ready_o || !store_ready_o;
+  assign dma_starved_o = waited_q[PatienceBits];
+
+  always_ff @(posedge clk_i) begin
+    if (!rst_ni || !dma_waiting_o) waited_q <= '0;
+    else if (!dma_starved_o) waited_q <= waited_q + 1'b1;
+  end
 
   for (genvar p = 0; p <= Store; p++) begin : g_read
     // Only a convolution, on the first two ports, reads whole words.

@@ -17,6 +17,7 @@ module npu_compute
     input  compute_t command_i,
     output logic     take_o,
     output logic     end_o,
+    input  logic     pause_i,  // issue no steps
 
     output read_t              read_o     [WindowRows],
     input  logic [8*Lanes-1:0] read_data_i[WindowRows],
@@ -61,7 +62,7 @@ module npu_compute
     end
   end
 
-  logic step_valid, reads, reader_ready, skipper_room, early_valid, valid_q;
+  logic step_valid, reads, reader_ready, skipper_room, may_issue_q, early_valid, valid_q;
   step_t step, early_step, step_q;
   chip_address_t base, row, b_address;
   logic signed [17:0] y;
@@ -71,6 +72,8 @@ module npu_compute
   logic [Lanes*OperandBits-1:0] operands[WindowRows];
   logic [2*Lanes-1:0] nonzero;
 
+  always_ff @(posedge clk_i) may_issue_q <= skipper_room && !pause_i;
+
   npu_sequencer #(
       .Lanes  (Lanes),
       .Columns(Columns)
@@ -79,7 +82,7 @@ module npu_compute
       .rst_ni,
       .start_i(start_q),
       .command_i(command_q),
-      .advance_i(reader_ready && skipper_room),
+      .advance_i(reader_ready && may_issue_q),
       .valid_o(step_valid),
       .step_o(step),
       .reads_o(reads),
@@ -99,7 +102,7 @@ module npu_compute
       .clk_i,
       .rst_ni,
       .command_i(command_q),
-      .valid_i(step_valid && skipper_room),
+      .valid_i(step_valid && may_issue_q),
       .step_i(step),
       .reads_i(reads),
       .base_i(base),
@@ -129,7 +132,7 @@ module npu_compute
   ) u_skipper (
       .clk_i,
       .rst_ni,
-      .reserve_i(conv_q && step_valid && skipper_room),
+      .reserve_i(conv_q && step_valid && may_issue_q),
       .room_o(skipper_room),
       .valid_i(valid_q),
       .step_i(step_q),

@@ -14,7 +14,7 @@ module npu_skipper
     input logic rst_ni,
 
     input  logic reserve_i,  // the sequencer has issued a step
-    output logic room_o,
+    output logic room_o,     // with a margin, so that it may be registered
 
     input logic                         valid_i,
     /* verilator lint_off UNUSEDSIGNAL */
@@ -54,6 +54,7 @@ module npu_skipper
           second: nonzero_i[Lanes+:Lanes],
           first: step_i.token.parameters ? '1 : nonzero_i[0+:Lanes]
       };
+  assign room_o = index_t'(reserved_q - oldest_q) < index_t'(Depth - 4);
   assign wrapped = ~({Lanes{1'b1}} << step_i.phase);
   assign retire = occupied_q[0] && (window_q[0].first & window_q[0].second) == '0;
   assign admit = next_valid && (retire || !occupied_q[Window-1]);
@@ -115,7 +116,6 @@ module npu_skipper
     write_q <= write_q + index_t'(valid_i);
     oldest_q <= oldest_q + index_t'(retire);
     reserved_q <= reserved_q + index_t'(reserve_i);
-    room_o <= index_t'(reserved_q - oldest_q) < index_t'(Depth - 4);
 
     if (!rst_ni) {occupied_q, write_q, oldest_q, reserved_q, picked_token_q, token_o} <= '0;
   end

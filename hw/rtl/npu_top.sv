@@ -278,7 +278,7 @@ module npu_top
   // DRAM
   read_t reads[WindowRows+1], compute_reads[WindowRows];
   logic [8*Lanes-1:0] read_data[WindowRows+1], compute_data[WindowRows];
-  logic load_ready, store_ready;
+  logic load_ready, store_ready, dma_waiting, dma_starved;
   logic [6:0] stamp_index;
   logic [63:0] stamp;
   burst_t read_bursts[4];
@@ -421,7 +421,9 @@ module npu_top
       .load_data_i(beat_data),
       .load_ends_command_i(beat_ends_command),
       .load_ready_o(load_ready),
-      .load_end_o(ends[UnitLoad])
+      .load_end_o(ends[UnitLoad]),
+      .dma_waiting_o(dma_waiting),
+      .dma_starved_o(dma_starved)
   );
 
   npu_weight_ring #(
@@ -456,6 +458,7 @@ module npu_top
       .command_i(compute_command),
       .take_o(takes[UnitCompute]),
       .end_o(ends[UnitCompute]),
+      .pause_i(dma_starved),
       .read_o(compute_reads),
       .read_data_i(compute_data),
       .weights_read_o(weights_read),
@@ -491,7 +494,7 @@ module npu_top
       .lane_steps_i(lane_steps),
       .tlb_miss_i(table_burst_ready),
       .bank_conflict_i(bank_conflict),
-      .dma_conflict_i(!load_ready || !store_ready),
+      .dma_conflict_i(dma_waiting),
       .counters_o(counters),
       .stamp_index_i(stamp_index),
       .stamp_o(stamp)

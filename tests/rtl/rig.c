@@ -79,6 +79,12 @@ void rig_add_transfer(struct rig *rig, enum npu_unit unit, struct npu_transfer t
 	commit(rig, unit, rig->issued);
 }
 
+void rig_add_compute(struct rig *rig, struct npu_compute compute)
+{
+	MUST(npu_compute_encode(stream_end(rig), &compute));
+	commit(rig, NPU_UNIT_COMPUTE, rig->issued);
+}
+
 /* Loop counts stay tiny and addresses near each other, so that commands end and interact. */
 static int64_t random_field(struct rig *rig, const char *name, int width, uint32_t wildness)
 {

@@ -36,8 +36,9 @@ void rig_close(struct rig *rig);
 uint32_t rig_below(struct rig *rig, uint32_t limit);
 /* Empties the stream, and points each region at the start of a buffer. */
 void rig_begin(struct rig *rig);
-/* Adds a command that waits for all before it. */
+/* These add a command that waits for all before it. */
 void rig_add_transfer(struct rig *rig, enum npu_unit unit, struct npu_transfer transfer);
+void rig_add_compute(struct rig *rig, struct npu_compute compute);
 /* One field in @wildness takes any value; the others are small. 0 makes a command that ends. */
 void rig_add_random(struct rig *rig, uint32_t wildness);
 void rig_start(struct rig *rig, uint32_t control, uint32_t watchdog);

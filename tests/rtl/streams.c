@@ -67,6 +67,26 @@ static void mutate_network(void)
 		rig.stream_bytes = rig_below(&rig, rig.stream_bytes / 32 + 4) * 32;
 }
 
+/* Reads and writes the same banks in every cycle, while a load and a store need them. */
+static void hog_banks(void)
+{
+	const struct npu_transfer page = { .run_last = PAGE - 1, .region = RIG_SCRATCH };
+
+	rig_add_compute(&rig, (struct npu_compute){ .mode = rig_below(&rig, NPU_MODE_COUNT),
+						    .wide = !rig_below(&rig, 4),
+						    .run_last = rig_below(&rig, 2) * 31,
+						    .columns_last = MAX_CYCLES,
+						    .a_size = 64,
+						    .a_zero_point = rig_below(&rig, 2),
+						    .slide_stride = 1,
+						    .y_limit = 1,
+						    .x_limit = 64 });
+	for (int i = 1 + rig_below(&rig, 2); i--;) {
+		rig.issued = (struct npu_header){ 0 };
+		rig_add_transfer(&rig, rig_below(&rig, 2) ? NPU_UNIT_LOAD : NPU_UNIT_STORE, page);
+	}
+}
+
 static void make_stream(void)
 {
 	uint32_t kind = rig_below(&rig, 20), wildness = 4 << rig_below(&rig, 7);
@@ -77,6 +97,8 @@ static void make_stream(void)
 	} else if (kind == 7) {
 		rig.stream_bytes = rig_below(&rig, 4) ? 32 * rig_below(&rig, 100) : UINT32_MAX - 31;
 		fill_bytes(rig.buffers[RIG_STREAM].bytes, 3200, rig.random);
+	} else if (kind == 8) {
+		hog_banks();
 	} else {
 		for (int i = 1 + rig_below(&rig, rig_below(&rig, 8) ? 12 : 200); i--;)
 			rig_add_random(&rig, wildness);

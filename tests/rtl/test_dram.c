@@ -154,6 +154,17 @@ static void broken_rules_are_caught(void **state)
 	cycles_until(&response.bvalid);
 	assert_caught("write left");
 
+	request.rready = false;
+	READ_WITH(len, 0);
+	request.ar.valid = false;
+	cycles_until(&response.bvalid);
+	assert_caught("RREADY stayed low");
+	request.aw = good;
+	step();
+	request.aw.valid = false;
+	cycles_until(&response.bvalid);
+	assert_caught("WVALID stayed low");
+
 	dead.stall_percent = 100;
 	start(dead);
 	READ_WITH(len, 1);
