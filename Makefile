@@ -12,6 +12,7 @@ CACHE   := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/libnpu
 TOOLS   := $(CACHE)/venv/bin
 
 MAKE_CASES := $(CACHE)/tensorflow/bin/python -B tests/graph/make_cases.py
+COCOTB_TEST = PATH="$(CACHE)/cocotb/bin:$(CACHE)/yosys/bin:$$PATH" SEED=$(SEED) tests/axi/run
 MESON_TEST := meson test -C $(BUILD) --no-rebuild --print-errorlogs --num-processes $(JOBS)
 
 .DEFAULT_GOAL := all
@@ -64,10 +65,11 @@ test-arm64: ## Run the graph's and the CPU back end's tests on arm64, under qemu
 	@$(MAKE) --no-print-directory cross ARCH=arm64
 	meson test -C $(BUILD)/arm64 --print-errorlogs --num-processes $(JOBS) --suite graph
 
-test-axi: ## Test the AXI ports against cocotbext-axi from PyPI (MACS, SEED)
-	@scripts/install-packages build sim axi
-	@scripts/install-venv cocotb tests/axi/requirements.txt
-	PATH="$(CACHE)/cocotb/bin:$$PATH" SEED=$(SEED) tests/axi/run $(BUILD)/axi $(MACS)
+test-axi: cocotb ## Test the AXI ports against cocotbext-axi from PyPI (MACS, SEED)
+	$(COCOTB_TEST) axi $(BUILD)/axi $(MACS)
+
+test-four-states: cocotb yosys ## Check under Icarus that no X reaches a port (MACS, SEED)
+	$(COCOTB_TEST) four_states $(BUILD)/four-states $(MACS)
 
 formal: yosys ## Prove the DMA's AXI rules and the MMU's permission check (ARGS=--help)
 	PATH="$(CACHE)/yosys/bin:$$PATH" tests/formal/prove.py $(ARGS)
@@ -164,6 +166,10 @@ operators: all ## Generate the manual's tables of operators
 
 reference-cases: tensorflow ## Write the stored test model of each operator and type
 	$(MAKE_CASES) tests/fuzz/inputs/tflite --length 2 --largest 1500
+
+cocotb:
+	@scripts/install-packages build sim axi
+	@scripts/install-venv cocotb tests/axi/requirements.txt
 
 tensorflow:
 	@scripts/install-venv tensorflow scripts/requirements-tensorflow.txt

@@ -108,7 +108,7 @@ module npu_activation_memory
   ) u_load (
       .clk_i,
       .load_i((load_valid_i && load_ready_o) || clearing_i),
-      .offset_i(load_address_i[LaneBits-1:0]),
+      .offset_i(clearing_i ? '0 : load_address_i[LaneBits-1:0]),
       .mask_i(load_mask_i),
       .data_i(clearing_i ? '0 : load_data_i),
       .first_mask_o(load_first),

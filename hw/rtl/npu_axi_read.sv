@@ -130,7 +130,7 @@ module npu_axi_read
       record_q <= issue;
       if (issue && chosen[1]) weights_turn_q <= chosen != 2'(SinkWeights);
       open_q <= open_q + $bits(open_q)'(issue) - $bits(open_q)'(beat_taken_o && last);
-      if (advance) beat_valid_o <= 5'(beat_taken_o) << tag.sink;
+      if (advance) beat_valid_o <= beat_taken_o ? 5'd1 << tag.sink : '0;
       error_o <= beat_taken_o && error;
     end
   end
