@@ -97,6 +97,7 @@ int main(int argc, char **argv)
 			leaks++;
 		}
 	}
+	rig_close(&rig);
 	printf("%ld pairs of jobs, %ld leaks\n", count, leaks);
 	return leaks > 0;
 }

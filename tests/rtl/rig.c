@@ -8,7 +8,6 @@
 
 #include "sim/random.h"
 
-#define IRQ_ALL (NPU_IRQ_STATUS_DONE | NPU_IRQ_STATUS_FAULT)
 /* To clear the chip, and to drain every burst through stalls. */
 #define GRACE_CYCLES 50000
 

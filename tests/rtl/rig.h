@@ -9,6 +9,7 @@
 #include "tests/kselftest/client.h"
 
 #define RIG_BUFFER_BYTES (8 * PAGE)
+#define IRQ_ALL (NPU_IRQ_STATUS_DONE | NPU_IRQ_STATUS_FAULT)
 
 /* The stream, and the buffers behind regions 0 to 3. Only SCRATCH and OUTPUT are writable. */
 enum rig_buffer {

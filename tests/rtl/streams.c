@@ -170,6 +170,7 @@ int main(int argc, char **argv)
 		printf(", %s %lu", names[fault], endings[fault]);
 	printf("\n");
 	fflush(stdout);
+	rig_close(&rig);
 	/* The streams are no test unless they reach every ending. */
 	for (int ending = 0; ending <= NPU_FAULT_COUNT; ending++)
 		MUST(endings[ending]);
