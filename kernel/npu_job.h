@@ -77,6 +77,8 @@ int npu_ioctl_wait(struct drm_device *drm, void *data, struct drm_file *file);
 int npu_sched_init(struct npu_device *npu, int irq);
 void npu_sched_stop(struct npu_device *npu);
 void npu_sched_read_progress(struct npu_job *job, struct drm_npu_result *result);
+
+/* npu_fence.c */
 struct dma_fence *npu_fence_create(struct npu_device *npu);
 
 /* npu_debug.c */

@@ -22,7 +22,7 @@ sim_core = declare_dependency(
 
 sim_targets += shared_module('npu-sim',
   'device/buffer.c', 'device/cache.c', 'device/common.c', 'device/device.c', 'device/fence.c',
-  'device/job.c',
+  'device/job.c', 'device/syncobj.c',
   name_prefix: '', dependencies: sim_core, gnu_symbol_visibility: 'hidden',
   install: true, install_dir: sim_install_dir)
 

@@ -87,6 +87,7 @@ static void sim_close(struct npu_sim *sim)
 		pthread_join(sim->thread, NULL);
 
 	npu_sim_job_cancel_all(sim);
+	npu_fence_update_exports(sim);
 	npu_syncobj_fini(sim);
 	npu_sim_bo_collect(sim);
 	free(sim->buffer_handles.objects);

@@ -29,7 +29,16 @@ struct npu_sim_buffer {
 	unsigned int users; /* CPU mappings and jobs */
 };
 
-struct npu_sim_fence;
+/* A job's fence, someone else's file, or a point on a timeline. */
+struct npu_sim_fence {
+	unsigned int references;
+	bool signalled;
+	int fd;
+	/* A point is signalled once its own fence and the point before are. */
+	uint64_t point, earlier_point;
+	struct npu_sim_fence *own, *earlier;
+};
+
 struct npu_sim_export;
 
 enum npu_sim_job_state {
@@ -105,9 +114,15 @@ void npu_cache_invalidate(struct npu_sim_buffer *buffer, size_t offset, size_t s
 
 /* fence.c */
 struct npu_sim_fence *npu_fence_create(void);
+struct npu_sim_fence *npu_fence_get(struct npu_sim_fence *fence);
 void npu_fence_put(struct npu_sim_fence *fence);
 void npu_fence_signal(struct npu_sim *sim, struct npu_sim_fence *fence);
 bool npu_fence_is_signalled(struct npu_sim_fence *fence);
+int npu_fence_export(struct npu_sim *sim, struct npu_sim_fence *fence, int *fd);
+/* Makes the exported files of signalled fences readable; when closing, those of all fences. */
+void npu_fence_update_exports(struct npu_sim *sim);
+
+/* syncobj.c */
 /* Gives a reference, or NULL for a point that has long been passed. */
 int npu_syncobj_find_fence(struct npu_sim *sim, const struct drm_npu_sync *sync,
 			   struct npu_sim_fence **fence);

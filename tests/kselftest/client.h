@@ -70,6 +70,7 @@ int buffer_export(struct client *client, const struct buffer *buffer);
 void buffer_unmap(struct client *client, const struct buffer *buffer);
 void buffer_close_handle(struct client *client, const struct buffer *buffer);
 void buffer_destroy(struct client *client, const struct buffer *buffer);
+int buffer_try_sync(struct client *client, const struct buffer *buffer, uint32_t direction);
 void buffer_sync(struct client *client, const struct buffer *buffer, uint32_t direction);
 /* These sync too. Seed 0 stands for zeros. */
 void buffer_fill(struct client *client, const struct buffer *buffer, uint64_t seed);

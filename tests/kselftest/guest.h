@@ -9,6 +9,7 @@
 #include "sim/guest/lines.h"
 
 #define DEVICE_0 "/sys/bus/platform/devices/10000000.npu"
+#define TRACING "/sys/kernel/tracing"
 
 /* Paths are glob patterns. The text is valid until the next call, and empty without a match. */
 const char *read_text(const char *pattern);

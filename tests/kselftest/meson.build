@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 test_client = declare_dependency(
-  link_with: static_library('test-client', 'client.c', 'guest.c', include_directories: includes),
+  link_with: static_library('test-client', 'client.c', 'guest.c', 'job.c',
+    include_directories: includes),
   include_directories: includes, dependencies: [dependency('dl'), dependency('threads')])
 test_sim_env = {'NPU_TEST_SIM': sim_dir / 'npu-sim.so'}
 
@@ -18,7 +19,7 @@ two_engines = custom_target(input: 'two-engines.dts', output: 'two-engines.dtb',
 
 kselftests = []
 foreach name, portable : {'ioctl': true, 'fence': true, 'fault': true, 'clients': false,
-                          'platform': false}
+                          'platform': false, 'memory': false}
   # The harness's macros compare mixed signs and leave parameters unused.
   program = executable(name + '_test', name + '_test.c', harness, dependencies: test_client,
     override_options: ['warning_level=1'])
