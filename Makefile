@@ -86,6 +86,13 @@ module-builds: ## Build the driver against Debian's 6.1 and 6.12 headers (KERNEL
 	@scripts/install-packages guest module
 	tests/kselftest/debian-kernels build '$(or $(KERNELS),.)'
 
+random-graphs: test-build ## Compare the RTL with the CPU on 10,000 random graphs (SEED)
+	printf '%s\n' fpga-256 soc-256 fpga-64 fpga-1024 | awk -v seed=$(or $(SEED),1) \
+		'{ first = 10000 * seed + 2500 * (NR - 1); \
+		   print "sim:" $$1, first, 2450, 12; print "sim:" $$1, first + 2450, 50, 48 }' | \
+		NPU_SIM_STALL_PERCENT=25 NPU_SIM_RANDOM_START=1 \
+		xargs -t -L 1 -P $(JOBS) $(BUILD)/tests/random/random-graphs
+
 fuzz-streams: test-build ## Run 100,000 random command streams on BOARD's RTL (SEED)
 	$(BUILD)/tests/rtl/streams $(BUILD)/sim/$(BOARD).dtb 100000 $(SEED)
 	$(BUILD)/tests/rtl/residue $(BUILD)/sim/$(BOARD).dtb 5000 $(SEED)
@@ -124,6 +131,9 @@ tsan: test-build ## Run the API's threaded tests under ThreadSanitizer
 coverage: tools ## Measure the lines of lib/ and hw/rtl that the tests reach
 	@scripts/install-packages build sim guest demo test coverage
 	BUILD=$(BUILD)/coverage ENGINES=$(ENGINES) JOBS=$(JOBS) PYTHON=$(TOOLS)/python tests/coverage
+
+planted-faults: test-build ## Check that the tests catch faults planted in each part (ARGS=--help)
+	tests/faults/plant.py --build $(BUILD) $(ARGS)
 
 fuzz: ## Fuzz each parser
 	@scripts/install-packages build fuzz

@@ -13,7 +13,8 @@ foreach trial : [
 ]
   if trial[1] in get_option('sim_engines')
     test('random-graphs-@0@-@1@'.format(trial[0], trial[4]), random_graphs,
-         args: ['sim:' + trial[0], trial[2], trial[3], trial[4]], depends: sim_targets, timeout: 600,
+         args: ['sim:' + trial[0], trial[2], trial[3], trial[4]], depends: sim_targets, suite: 'random',
+         timeout: 600,
          env: ['NPU_SIM_STALL_PERCENT=25', 'NPU_SIM_RANDOM_START=1', 'NPU_SIM_SEED=' + trial[2]])
   endif
 endforeach
