@@ -249,18 +249,17 @@ def main() -> None:
     parser.add_argument("--chart", type=Path, help="also draw the whole yardstick, as an SVG file")
     options = parser.parse_args()
 
-    # A cached compilation would not be the present compiler's.
-    with tempfile.TemporaryDirectory() as cache:
-        os.environ["NPU_CACHE_DIR"] = cache
-        build = options.build.resolve()
-        bench = Bench(build, options.corpus, options.boards, options.models, options.cases)
-        for name in options.sections:
-            if name in NEED_NO_CORPUS or bench.corpus.is_dir():
-                SECTIONS[name](bench)
-            else:
-                print(f"\nSkipped {name}: there is no corpus in {bench.corpus}")
-        if options.chart and not Table.failures:
-            draw(bench, options.chart)
+    # With a cache, an earlier section's compilation would be timed as the compiler's work.
+    os.environ.pop("NPU_CACHE_DIR", None)
+    build = options.build.resolve()
+    bench = Bench(build, options.corpus, options.boards, options.models, options.cases)
+    for name in options.sections:
+        if name in NEED_NO_CORPUS or bench.corpus.is_dir():
+            SECTIONS[name](bench)
+        else:
+            print(f"\nSkipped {name}: there is no corpus in {bench.corpus}")
+    if options.chart and not Table.failures:
+        draw(bench, options.chart)
     if Table.failures:
         sys.exit(f"{Table.failures} rows failed")
 
