@@ -32,7 +32,7 @@ struct npu_sim_ops {
 	/* Maps a buffer for reading and writing. The mapping outlives the handle. */
 	int (*mmap)(struct npu_sim *sim, uint64_t mmap_offset, size_t size, void **address);
 	int (*munmap)(struct npu_sim *sim, void *address, size_t size);
-	/* The name of the @index-th board whose engine is built, or NULL past the last. */
+	/* The @index-th board whose engine is built. NULL comes with errno, 0 past the last. */
 	const char *(*board_name)(unsigned int index);
 };
 

@@ -127,7 +127,7 @@ static int query(struct npu_sim *sim, struct drm_npu_query *args)
 		.max_bytes = NPU_SIM_MAX_BYTES,
 		.power_uw = sim->setup.power_uw,
 	};
-	return 0;
+	return sim->offline ? -ENODEV : 0;
 }
 
 static int dispatch(struct npu_sim *sim, unsigned long request, void *args)
@@ -195,10 +195,17 @@ static const char *board_name(unsigned int index)
 	static const char *const names[] = { NPU_BOARD_NAMES };
 	struct npu_board board;
 
-	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++)
-		if (!npu_board_load(&board, folder, names[i], (struct npu_why){ 0 }) &&
-		    npu_engine_is_built(folder, &board.engines[0]) && !index--)
+	for (size_t i = 0; i < sizeof(names) / sizeof(*names); i++) {
+		int error = npu_board_load(&board, folder, names[i], (struct npu_why){ 0 });
+
+		if (error == -ENOMEM || error == -EMFILE || error == -ENFILE) {
+			errno = -error;
+			return NULL;
+		}
+		if (!error && npu_engine_is_built(folder, &board.engines[0]) && !index--)
 			return names[i];
+	}
+	errno = 0;
 	return NULL;
 }
 
