@@ -22,10 +22,18 @@ double npu_array_value(const struct npu_array *array, size_t index)
 	const struct npu_operand_info *info = &array->info;
 	int dtype = npu_type_dtype(info->type);
 	double stored, scale = info->scale;
+	union {
+		double real;
+		int64_t integer;
+	} element;
+	size_t size;
 
 	if (dtype < 0)
 		return NAN;
-	stored = npu_element_load(dtype, array->data, index);
+	/* An output may be bound at any address. */
+	size = npu_dtype_size(dtype);
+	memcpy(&element, (const uint8_t *)array->data + index * size, size);
+	stored = npu_element_load(dtype, &element, 0);
 	if (info->channel_scales) {
 		struct npu_shape shape = npu_info_shape(info);
 		size_t inner = npu_shape_product(&shape, (int)info->channel_axis + 1, shape.rank);

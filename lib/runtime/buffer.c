@@ -29,9 +29,9 @@ int npu_buffer_create(struct npu_device *device, size_t size, uint32_t flags,
 		return err;
 	}
 	buffer->size = create.size;
-	pthread_mutex_lock(&device->lock);
+	pthread_mutex_lock(&device->buffers_lock);
 	link_buffer(device, buffer, create.handle);
-	pthread_mutex_unlock(&device->lock);
+	pthread_mutex_unlock(&device->buffers_lock);
 
 	err = npu_transport_map(&device->transport, create.mmap_offset, buffer->size, &data);
 	if (err) {
@@ -48,20 +48,23 @@ int npu_buffer_import(struct npu_device *device, int dmabuf, struct npu_buffer *
 		      struct npu_diag *diag)
 {
 	struct drm_prime_handle prime = { .fd = dmabuf };
-	struct npu_buffer *fresh = calloc(1, sizeof(*fresh)), *known;
-	int err;
+	struct npu_buffer *fresh, *known;
+	int err = npu_device_check_owner(device, diag);
 
+	if (err)
+		return err;
+	fresh = calloc(1, sizeof(*fresh));
 	if (!fresh)
 		return npu_diag_no_memory(diag);
 	/* Under the lock, so that no other thread closes the handle that this returns. */
-	pthread_mutex_lock(&device->lock);
+	pthread_mutex_lock(&device->buffers_lock);
 	err = npu_device_ioctl(device, DRM_IOCTL_PRIME_FD_TO_HANDLE, &prime, "import the dma-buf",
 			       diag);
 	if (!err) {
 		for (known = device->buffers; known && known->handle != prime.handle;)
 			known = known->next;
 		if (known) {
-			known->references++;
+			npu_ref(&known->references);
 			*out = known;
 		} else {
 			link_buffer(device, fresh, prime.handle);
@@ -69,7 +72,7 @@ int npu_buffer_import(struct npu_device *device, int dmabuf, struct npu_buffer *
 			fresh = NULL;
 		}
 	}
-	pthread_mutex_unlock(&device->lock);
+	pthread_mutex_unlock(&device->buffers_lock);
 	free(fresh);
 	return err;
 }
@@ -83,27 +86,39 @@ int npu_buffer_export(const struct npu_buffer *buffer, struct npu_diag *diag)
 	return err ? err : prime.fd;
 }
 
+/* True for the last reference, with which the handle goes. */
+static bool drop_reference(struct npu_device *device, struct npu_buffer *buffer)
+{
+	struct drm_gem_close handle = { .handle = buffer->handle };
+	struct npu_buffer **link = &device->buffers;
+	bool last;
+
+	pthread_mutex_lock(&device->buffers_lock);
+	last = npu_unref(&buffer->references);
+	if (last) {
+		while (*link != buffer)
+			link = &(*link)->next;
+		*link = buffer->next;
+		npu_device_ioctl(device, DRM_IOCTL_GEM_CLOSE, &handle, "close", NULL);
+	}
+	pthread_mutex_unlock(&device->buffers_lock);
+	return last;
+}
+
 void npu_buffer_release(struct npu_buffer *buffer)
 {
 	struct npu_device *device;
-	struct npu_buffer **link;
+	bool forked;
 
 	if (!buffer)
 		return;
 	device = buffer->device;
-	pthread_mutex_lock(&device->lock);
-	if (--buffer->references) {
-		pthread_mutex_unlock(&device->lock);
+	/* The handle is the parent's too, and a forked child gives up only its own mapping. */
+	forked = npu_device_check_owner(device, NULL);
+	if (!(forked ? npu_unref(&buffer->references) : drop_reference(device, buffer)))
 		return;
-	}
-	for (link = &device->buffers; *link != buffer;)
-		link = &(*link)->next;
-	*link = buffer->next;
-	if (buffer->data && !npu_device_check_owner(device, NULL))
+	if (buffer->data && !(forked && device->transport.sim))
 		npu_transport_unmap(&device->transport, buffer->data, buffer->size);
-	npu_device_ioctl(device, DRM_IOCTL_GEM_CLOSE,
-			 &(struct drm_gem_close){ .handle = buffer->handle }, "close", NULL);
-	pthread_mutex_unlock(&device->lock);
 	free(buffer);
 	npu_device_close(device);
 }

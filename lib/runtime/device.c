@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "runtime/file.h"
+#include "runtime/lock.h"
 
 #define DEFAULT_CACHE_BYTES ((uint64_t)1 << 30)
 #define SIM_PREFIX "sim:"
@@ -101,7 +102,7 @@ static int create_device(const char *name, const int *fd, struct npu_device **ou
 	device->references = 1;
 	device->owner = getpid();
 	device->transport.fd = -1;
-	pthread_mutex_init(&device->lock, NULL);
+	pthread_mutex_init(&device->buffers_lock, NULL);
 	device->name = strdup(name);
 	err = device->name ? connect_engine(device, fd, diag) : npu_diag_no_memory(diag);
 	if (err) {
@@ -158,12 +159,28 @@ void npu_device_close(struct npu_device *device)
 {
 	if (!device || !npu_unref(&device->references))
 		return;
+	/* A forked child's copy of the simulator may be in any state, so it is left alone. */
 	if (device->owner != getpid())
 		device->transport.sim = NULL;
 	npu_transport_close(&device->transport);
-	pthread_mutex_destroy(&device->lock);
 	free(device->name);
 	free(device);
+}
+
+static int list_boards(void (*found)(void *context, const char *name), void *context,
+		       struct npu_diag *diag)
+{
+	const struct npu_sim_ops *sim = npu_simulator_load(diag);
+	const char *board;
+	char name[128];
+
+	if (!sim)
+		return -ENODEV;
+	for (unsigned int i = 0; (board = sim->board_name(i)); i++) {
+		snprintf(name, sizeof(name), SIM_PREFIX "%s", board);
+		found(context, name);
+	}
+	return errno ? npu_diag_errno(diag, "cannot list the simulated boards") : 0;
 }
 
 int npu_device_list(void (*found)(void *context, const char *name), void *context,
@@ -171,21 +188,11 @@ int npu_device_list(void (*found)(void *context, const char *name), void *contex
 {
 	int err = npu_nodes_list(found, context, diag);
 
-	if (err)
-		return err;
-	if (npu_simulator_is_installed()) {
-		const struct npu_sim_ops *sim = npu_simulator_load(diag);
-		char name[128];
-
-		if (!sim)
-			return -ENODEV;
-		for (unsigned int i = 0; sim->board_name(i); i++) {
-			snprintf(name, sizeof(name), SIM_PREFIX "%s", sim->board_name(i));
-			found(context, name);
-		}
-	}
-	found(context, "cpu");
-	return 0;
+	if (!err && npu_simulator_is_installed())
+		err = list_boards(found, context, diag);
+	if (!err)
+		found(context, "cpu");
+	return err;
 }
 
 const struct npu_target *npu_device_target(const struct npu_device *device)
@@ -236,9 +243,9 @@ int npu_device_set_cache(struct npu_device *device, const char *folder, uint64_t
 		if (!realpath(folder, cache.folder))
 			return npu_diag_errno(diag, "%s", folder);
 	}
-	pthread_mutex_lock(&device->lock);
+	npu_lock();
 	device->cache = cache;
-	pthread_mutex_unlock(&device->lock);
+	npu_unlock();
 	return 0;
 }
 
@@ -246,9 +253,9 @@ struct npu_cache npu_device_cache(struct npu_device *device)
 {
 	struct npu_cache cache;
 
-	pthread_mutex_lock(&device->lock);
+	npu_lock();
 	cache = device->cache;
-	pthread_mutex_unlock(&device->lock);
+	npu_unlock();
 	return cache;
 }
 

@@ -12,6 +12,9 @@
 #include "runtime/transport.h"
 #include "uapi/npu_accel.h"
 
+/* A bit of the STATUS register has this name too, and would hide the one of enum npu_status. */
+#undef NPU_STATUS_BUSY
+
 struct npu_cache {
 	char folder[PATH_MAX]; /* empty when there is no cache */
 	uint64_t max_bytes;
@@ -33,15 +36,17 @@ struct npu_device {
 	atomic_bool spin;
 	atomic_ullong ioctl_count;
 
-	pthread_mutex_t lock; /* guards the two below */
+	struct npu_cache cache; /* under npu_lock() */
+
+	/* Only the owner touches these: fork() may have caught another thread with the lock. */
+	pthread_mutex_t buffers_lock;
 	struct npu_buffer *buffers;
-	struct npu_cache cache;
 };
 
 struct npu_buffer {
 	struct npu_device *device;
 	struct npu_buffer *next;
-	uint32_t references; /* importing a dma-buf again gives the same handle */
+	atomic_uint references; /* importing a dma-buf again gives the same handle */
 	uint32_t handle;
 	size_t size;
 	uint8_t *data; /* NULL for an imported one, which its pool maps */

@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Finds the engines' nodes and the simulator. */
+#include <dirent.h>
 #include <dlfcn.h>
-#include <glob.h>
 #include <libgen.h>
 #include <link.h>
 #include <stdio.h>
@@ -15,8 +15,8 @@
 #include "runtime/transport.h"
 #include "uapi/npu_accel.h"
 
-#define ACCEL_NODES "/dev/accel/accel"
-#define RENDER_NODES "/dev/dri/renderD"
+#define ACCEL_FOLDER "/dev/accel"
+#define RENDER_FOLDER "/dev/dri"
 
 /* sysfs answers without the right to open the node, and without waking somebody's GPU. */
 static bool is_engine(const char *path)
@@ -35,28 +35,39 @@ static bool is_engine(const char *path)
 
 	err = npu_transport_open_node(&transport, path, NULL);
 	npu_transport_close(&transport);
-	return !err || (err != -ENOTTY && !strncmp(path, ACCEL_NODES, strlen(ACCEL_NODES)));
+	return !err || (err != -ENOTTY && !strncmp(path, ACCEL_FOLDER, strlen(ACCEL_FOLDER)));
 }
 
-static int compare_paths(const void *a, const void *b)
+static int list_folder(const char *folder, const char *prefix,
+		       void (*found)(void *context, const char *path), void *context,
+		       struct npu_diag *diag)
 {
-	return strverscmp(*(char *const *)a, *(char *const *)b);
+	struct dirent **nodes;
+	int count = scandir(folder, &nodes, NULL, versionsort);
+
+	/* Running short of descriptors or memory must not pass for having no engine. */
+	if (count < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOMEM))
+		return npu_diag_errno(diag, "cannot look for engines in %s", folder);
+	if (count < 0)
+		return 0;
+	for (int i = 0; i < count; i++) {
+		char path[PATH_MAX];
+
+		snprintf(path, sizeof(path), "%s/%s", folder, nodes[i]->d_name);
+		if (!strncmp(nodes[i]->d_name, prefix, strlen(prefix)) && is_engine(path))
+			found(context, path);
+		free(nodes[i]);
+	}
+	free((void *)nodes);
+	return 0;
 }
 
 int npu_nodes_list(void (*found)(void *context, const char *path), void *context,
 		   struct npu_diag *diag)
 {
-	glob_t nodes = { 0 };
-	int result = glob("{" ACCEL_NODES "," RENDER_NODES "}*", GLOB_BRACE, NULL, &nodes);
+	int err = list_folder(ACCEL_FOLDER, "accel", found, context, diag);
 
-	if (!result) {
-		qsort((void *)nodes.gl_pathv, nodes.gl_pathc, sizeof(char *), compare_paths);
-		for (size_t i = 0; i < nodes.gl_pathc; i++)
-			if (is_engine(nodes.gl_pathv[i]))
-				found(context, nodes.gl_pathv[i]);
-	}
-	globfree(&nodes);
-	return result == GLOB_NOSPACE ? npu_diag_no_memory(diag) : 0;
+	return err ? err : list_folder(RENDER_FOLDER, "renderD", found, context, diag);
 }
 
 /* From libnpu.so or from a program that holds this code: installed first, then a build folder. */

@@ -51,11 +51,9 @@ static int take_pools(const struct npu_request *request, uint32_t count, struct 
 static void copy_in(const struct npu_request *request)
 {
 	const struct npu_graph *graph = request->space.variant->graph;
-	const uint32_t inputs = graph->input_count - graph->state_count;
 
 	for (uint32_t k = 0; k < graph->input_count; k++) {
-		const struct npu_argument *argument =
-			k < inputs ? &request->inputs[k] : &request->states[k - inputs];
+		const struct npu_argument *argument = npu_request_source(request, k);
 
 		if (argument->staged)
 			memcpy(request->space.addresses[graph->inputs[k].operand], argument->data,
@@ -72,8 +70,8 @@ static void copy_out(const struct npu_request *request)
 		const void *result = request->space.addresses[graph->outputs[k].operand];
 
 		if (k >= outputs)
-			memcpy(request->states[k - outputs].data, result,
-			       request->states[k - outputs].bytes);
+			memcpy(request->variables->values[k - outputs].data, result,
+			       request->variables->values[k - outputs].bytes);
 		else if (request->outputs[k].staged)
 			memcpy(request->outputs[k].data, result,
 			       npu_operand_bytes(npu_graph_output(graph, k)));

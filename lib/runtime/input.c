@@ -82,11 +82,32 @@ int npu_input_picture_axes(const struct npu_operand *input, struct npu_picture_a
 }
 
 /* Converters write 1 for a size that they leave open. Then the picture keeps its own. */
-static uint32_t wanted_size(const struct npu_operand *input, int axis)
+static void fill_in_size(struct npu_operand *input, int axis, uint32_t own)
 {
-	int32_t size = input->shape.dims[axis];
+	int32_t *size = &input->shape.dims[axis];
 
-	return size < 0 || (size == 1 && (input->flexible & (1U << axis))) ? 0 : size;
+	if (*size <= 0 || (*size == 1 && (input->flexible & (1U << axis))))
+		*size = (int32_t)own;
+}
+
+static int fit_picture(struct npu_picture *picture, const struct npu_picture_axes *axes,
+		       struct npu_operand *input, struct npu_diag *diag)
+{
+	int32_t *dims = input->shape.dims;
+
+	fill_in_size(input, axes->height, picture->height);
+	fill_in_size(input, axes->width, picture->width);
+	if (dims[0] == NPU_UNKNOWN)
+		dims[0] = 1;
+	if ((uint64_t)dims[axes->height] * dims[axes->width] >
+	    NPU_MAX_TENSOR_BYTES / npu_dtype_size(input->type) / picture->channels)
+		return npu_diag_fail(diag, -EFBIG, "%s %s is above the limit of %zu MiB",
+				     npu_dtype_name(input->type),
+				     npu_shape_format(&input->shape).text,
+				     NPU_MAX_TENSOR_BYTES >> 20);
+	if (npu_picture_scale(picture, dims[axes->height], dims[axes->width]))
+		return npu_diag_no_memory(diag);
+	return 0;
 }
 
 static void encode_pixels(const struct npu_picture *picture, const struct npu_pixel_range *range,
@@ -118,18 +139,13 @@ static void encode_pixels(const struct npu_picture *picture, const struct npu_pi
 static int read_picture(const uint8_t *file, size_t size, const struct npu_pixel_range *range,
 			struct npu_operand *input, struct npu_array *array, struct npu_diag *diag)
 {
-	int32_t *dims = input->shape.dims;
+	struct npu_picture picture = { 0 };
 	struct npu_picture_axes axes;
-	struct npu_picture picture;
 	int err = npu_input_picture_axes(input, &axes, diag);
 
 	if (err)
 		return err;
-	picture = (struct npu_picture){
-		.height = wanted_size(input, axes.height),
-		.width = wanted_size(input, axes.width),
-		.channels = axes.channel < 0 ? 1 : dims[axes.channel],
-	};
+	picture.channels = axes.channel < 0 ? 1 : input->shape.dims[axes.channel];
 	for (uint32_t channel = 0; channel < picture.channels; channel++)
 		if (!isfinite(range->mean[channel]) || !isnormal(range->std[channel]))
 			return npu_diag_fail(diag, -EINVAL, "mean %g and std %g cannot be used",
@@ -137,16 +153,16 @@ static int read_picture(const uint8_t *file, size_t size, const struct npu_pixel
 	err = npu_picture_decode(file, size, &picture, diag);
 	if (err)
 		return err;
-	if (dims[0] == NPU_UNKNOWN)
-		dims[0] = 1;
-	dims[axes.height] = (int32_t)picture.height;
-	dims[axes.width] = (int32_t)picture.width;
-
-	array->data = malloc(npu_operand_bytes(input) + 1);
-	if (array->data)
+	err = fit_picture(&picture, &axes, input, diag);
+	if (!err) {
+		array->data = malloc(npu_operand_bytes(input) + 1);
+		if (!array->data)
+			err = npu_diag_no_memory(diag);
+	}
+	if (!err)
 		encode_pixels(&picture, range, input, axes.channel < axes.height, array->data);
 	free(picture.pixels);
-	return array->data ? 0 : npu_diag_no_memory(diag);
+	return err;
 }
 
 int npu_input_decode(const struct npu_model *model, uint32_t index, const uint8_t *file,

@@ -170,7 +170,7 @@ int npu_npy_decode(const uint8_t *file, size_t size, struct npu_npy *array, stru
 				     array->bytes, size - start);
 	array->data = malloc(array->bytes + 1);
 	if (!array->data)
-		return npu_diag_fail(diag, -ENOMEM, "out of memory");
+		return npu_diag_no_memory(diag);
 	if (storage.column_major)
 		copy_column_major(array, file + start);
 	else

@@ -20,11 +20,17 @@ struct npu_picture {
 
 bool npu_picture_recognise(const uint8_t *file, size_t size);
 
-/*
- * Decodes to picture->channels and scales the whole picture to picture->height and ->width. Where
- * one of those is 0, the file's own is kept and filled in.
- */
+/* Decodes to picture->channels, and fills in the rest. */
 int npu_picture_decode(const uint8_t *file, size_t size, struct npu_picture *picture,
 		       struct npu_diag *diag);
+/* Scales the whole picture to a size that is not empty. After -ENOMEM it can only be freed. */
+int npu_picture_scale(struct npu_picture *picture, uint32_t height, uint32_t width);
+
+/* The parts of npu_picture_decode(), which frees the pixels if one fails. */
+bool npu_picture_is_png(const uint8_t *file, size_t size);
+int npu_picture_check_size(long long width, long long height, struct npu_diag *diag);
+int npu_jpeg_decode(const uint8_t *file, size_t size, struct npu_picture *picture,
+		    struct npu_diag *diag);
+int npu_picture_turn_upright(struct npu_picture *picture, const uint8_t *file, size_t size);
 
 #endif

@@ -123,19 +123,31 @@ int npu_pool_create(struct npu_device *device, size_t bytes, struct npu_pool **o
 	return hand_over(pool, err, out);
 }
 
+/* The pool keeps the dma-buf, and so knows other pools that are made from it. */
+static int export_buffer(struct npu_pool *pool, struct npu_diag *diag)
+{
+	int fd = npu_buffer_export(pool->buffer, diag), none = -1;
+	struct stat status;
+
+	if (fd < 0)
+		return fd;
+	if (!fstat(fd, &status)) {
+		pool->file_system = status.st_dev;
+		pool->inode = status.st_ino;
+	}
+	if (atomic_compare_exchange_strong(&pool->fd, &none, fd))
+		pool->is_dmabuf = is_dmabuf(fd);
+	else
+		close(fd);
+	return 0;
+}
+
 int npu_pool_export(struct npu_pool *pool, struct npu_diag *diag)
 {
-	int fd, none = -1;
+	int fd, err = pool->fd < 0 ? export_buffer(pool, diag) : 0;
 
-	if (pool->fd < 0) {
-		fd = npu_buffer_export(pool->buffer, diag);
-		if (fd < 0)
-			return fd;
-		if (atomic_compare_exchange_strong(&pool->fd, &none, fd))
-			pool->is_dmabuf = is_dmabuf(fd);
-		else
-			close(fd);
-	}
+	if (err)
+		return err;
 	fd = fcntl(pool->fd, F_DUPFD_CLOEXEC, 0);
 	return fd < 0 ? npu_diag_errno(diag, "cannot export the pool") : fd;
 }

@@ -17,8 +17,8 @@ struct npu_pool {
 	/* What lies behind it. A device buffer has a descriptor from its first export on. */
 	atomic_int fd;
 	atomic_bool is_dmabuf;
-	dev_t file_system;
-	ino_t inode; /* 0 for a device buffer */
+	_Atomic dev_t file_system;
+	_Atomic ino_t inode; /* 0 without a descriptor */
 };
 
 struct npu_pool *npu_pool_ref(struct npu_pool *pool);

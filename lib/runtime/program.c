@@ -2,9 +2,11 @@
 #include "runtime/program.h"
 
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "graph/serialize.h"
 #include "runtime/file.h"
+#include "runtime/lock.h"
 
 int npu_program_create(struct npu_model *model, struct npu_device *device,
 		       const struct npu_program_options *options, bool deferred,
@@ -26,7 +28,6 @@ int npu_program_create(struct npu_model *model, struct npu_device *device,
 	program->device = npu_device_ref(device);
 	if (options)
 		program->options = *options;
-	pthread_mutex_init(&program->lock, NULL);
 
 	err = deferred ? 0 : npu_variant_create(program, NULL, &program->declared, diag);
 	if (err && err != -EAGAIN) {
@@ -50,49 +51,82 @@ void npu_program_destroy(struct npu_program *program)
 	npu_variant_release(program->declared);
 	for (size_t i = 0; i < NPU_PROGRAM_VARIANTS; i++)
 		npu_variant_release(program->recent[i]);
-	pthread_mutex_destroy(&program->lock);
 	npu_model_destroy(program->model);
 	npu_device_close(program->device);
 	free(program);
 }
 
-static int find_or_compile(struct npu_program *program, const struct npu_input_key *keys,
-			   struct npu_variant **variant, struct npu_diag *diag)
+/* Puts a variant first, in place of the one at an index, and takes a reference for the caller. */
+static void move_to_front(struct npu_variant **recent, size_t at, struct npu_variant *variant)
 {
-	struct npu_variant **recent = program->recent;
-	size_t at = 0;
-
-	while (at < NPU_PROGRAM_VARIANTS && !(recent[at] && npu_variant_matches(recent[at], keys)))
-		at++;
-	if (at < NPU_PROGRAM_VARIANTS) {
-		*variant = recent[at];
-	} else {
-		int err = npu_variant_create(program, keys, variant, diag);
-
-		if (err)
-			return err;
-		npu_variant_release(recent[--at]);
-	}
 	for (; at; at--)
 		recent[at] = recent[at - 1];
-	recent[0] = *variant;
-	npu_ref(&(*variant)->references);
-	return 0;
+	recent[0] = variant;
+	npu_ref(&variant->references);
+}
+
+static struct npu_variant *recall(struct npu_program *program, const struct npu_input_key *keys)
+{
+	struct npu_variant *found = NULL;
+
+	npu_lock();
+	for (size_t at = 0; !found && at < NPU_PROGRAM_VARIANTS && program->recent[at]; at++) {
+		if (npu_variant_matches(program->recent[at], keys)) {
+			found = program->recent[at];
+			move_to_front(program->recent, at, found);
+		}
+	}
+	npu_unlock();
+	return found;
+}
+
+static void remember(struct npu_program *program, struct npu_variant *variant)
+{
+	const size_t last = NPU_PROGRAM_VARIANTS - 1;
+	struct npu_variant *forgotten;
+
+	npu_lock();
+	forgotten = program->recent[last];
+	move_to_front(program->recent, last, variant);
+	npu_unlock();
+	npu_variant_release(forgotten);
+}
+
+/* Each process makes its own mutex, since the thread that held it does not survive a fork(). */
+static void begin_compiling(struct npu_program *program)
+{
+	const pid_t process = getpid();
+
+	npu_lock();
+	if (program->process != process)
+		pthread_mutex_init(&program->compiling, NULL);
+	program->process = process;
+	npu_unlock();
+	pthread_mutex_lock(&program->compiling);
 }
 
 int npu_program_variant(struct npu_program *program, const struct npu_input_key *keys,
 			struct npu_variant **variant, struct npu_diag *diag)
 {
-	int err;
+	int err = 0;
 
 	if (program->declared && npu_variant_matches(program->declared, keys)) {
 		*variant = program->declared;
 		npu_ref(&(*variant)->references);
 		return 0;
 	}
-	pthread_mutex_lock(&program->lock);
-	err = find_or_compile(program, keys, variant, diag);
-	pthread_mutex_unlock(&program->lock);
+	*variant = recall(program, keys);
+	if (*variant)
+		return 0;
+
+	begin_compiling(program);
+	*variant = recall(program, keys);
+	if (!*variant) {
+		err = npu_variant_create(program, keys, variant, diag);
+		if (!err)
+			remember(program, *variant);
+	}
+	pthread_mutex_unlock(&program->compiling);
 	return err;
 }
 

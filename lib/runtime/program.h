@@ -61,8 +61,12 @@ struct npu_program {
 	struct npu_program_options options;
 	struct npu_variant *declared; /* for the model's own shapes; NULL if they are open */
 
-	pthread_mutex_t lock;
-	struct npu_variant *recent[NPU_PROGRAM_VARIANTS]; /* the last used first */
+	struct npu_variant
+		*recent[NPU_PROGRAM_VARIANTS]; /* under npu_lock(); the last used first */
+
+	/* Guards no data. It saves threads that bring the same shapes from each compiling them. */
+	pthread_mutex_t compiling;
+	pid_t process; /* that made the mutex, under npu_lock() */
 };
 
 /* With options NULL and nothing deferred, this is npu_program_compile(). */

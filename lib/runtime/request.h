@@ -35,15 +35,19 @@ struct npu_workspace {
 	struct npu_step_result *results;
 };
 
+struct npu_variables {
+	uint32_t count;
+	struct npu_argument values[];
+};
+
 struct npu_request {
 	struct npu_program *program;
-	struct npu_argument *inputs, *outputs;
+	struct npu_argument *inputs, *outputs; /* one array, in that order */
 	struct npu_input_key *keys;
 	bool rebound; /* since the arguments were last checked and resolved */
 
 	struct npu_workspace space;
-	struct npu_argument *states;
-	uint32_t state_count;
+	struct npu_variables *variables; /* NULL if the model has none */
 
 	bool succeeded;
 	struct npu_stats stats;
@@ -62,8 +66,20 @@ int npu_request_execute(struct npu_request *request, struct npu_diag *diag);
 
 int npu_request_run_job(struct npu_request *request, uint32_t index, struct npu_diag *diag);
 void npu_workspace_release(struct npu_workspace *space);
-void npu_request_release_states(struct npu_request *request);
 void npu_worker_destroy(struct npu_request *request);
+
+/* Variables carry over to a graph for new input shapes, unless their own sizes change. */
+int npu_request_fit_variables(struct npu_request *request, const struct npu_graph *graph,
+			      struct npu_diag *diag);
+void npu_variables_destroy(struct npu_variables *variables);
+
+/* What lies behind an input of the prepared graph: one of the caller's, or then a variable. */
+static inline struct npu_argument *npu_request_source(const struct npu_request *request, uint32_t k)
+{
+	const uint32_t inputs = request->program->model->graph->input_count;
+
+	return k < inputs ? &request->inputs[k] : &request->variables->values[k - inputs];
+}
 
 /*
  * Compiles a graph for its declared shapes and runs it once, on host memory of the right sizes.

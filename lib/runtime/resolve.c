@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Before a run: checks the arguments, picks the variant, and says where each operand lies. */
 #include <stdlib.h>
-#include <string.h>
 
 #include "graph/arena.h"
 #include "runtime/pool.h"
@@ -97,74 +96,6 @@ static int allocate_workspace(struct npu_device *device, struct npu_workspace *s
 				     diag);
 }
 
-void npu_request_release_states(struct npu_request *request)
-{
-	for (uint32_t k = 0; k < request->state_count; k++)
-		free(request->states[k].data);
-	free(request->states);
-	request->states = NULL;
-	request->state_count = 0;
-}
-
-static const struct npu_operand *initial_state(const struct npu_graph *graph, uint32_t k)
-{
-	return &graph->operands[graph->initial_states[k]];
-}
-
-static void fill_states(struct npu_request *request, const struct npu_graph *graph)
-{
-	for (uint32_t k = 0; k < request->state_count; k++)
-		memcpy(request->states[k].data, initial_state(graph, k)->data,
-		       request->states[k].bytes);
-}
-
-int npu_request_reset_state(struct npu_request *request, struct npu_diag *diag)
-{
-	int err = npu_request_check_idle(request, diag);
-
-	if (!err && request->space.variant)
-		fill_states(request, request->space.variant->graph);
-	return err;
-}
-
-static bool states_fit(const struct npu_request *request, const struct npu_graph *graph)
-{
-	if (request->state_count != graph->state_count)
-		return false;
-	for (uint32_t k = 0; k < graph->state_count; k++)
-		if (request->states[k].bytes != npu_operand_bytes(initial_state(graph, k)))
-			return false;
-	return true;
-}
-
-/* Variables carry over to new input shapes, unless their own sizes change. */
-static int fit_states(struct npu_request *request, const struct npu_graph *graph,
-		      struct npu_diag *diag)
-{
-	struct npu_request fresh = { 0 };
-
-	if (states_fit(request, graph))
-		return 0;
-	fresh.states = calloc(graph->state_count + 1, sizeof(*fresh.states));
-	if (!fresh.states)
-		return npu_diag_no_memory(diag);
-	while (fresh.state_count < graph->state_count) {
-		struct npu_argument *state = &fresh.states[fresh.state_count];
-
-		state->bytes = npu_operand_bytes(initial_state(graph, fresh.state_count++));
-		state->data = malloc(state->bytes + 1);
-		if (!state->data) {
-			npu_request_release_states(&fresh);
-			return npu_diag_no_memory(diag);
-		}
-	}
-	npu_request_release_states(request);
-	request->states = fresh.states;
-	request->state_count = fresh.state_count;
-	fill_states(request, graph);
-	return 0;
-}
-
 static void point_at_slot(struct npu_workspace *space, uint32_t operand)
 {
 	const struct npu_slot *slot = &space->variant->slots[operand];
@@ -177,21 +108,22 @@ static void point_at_slot(struct npu_workspace *space, uint32_t operand)
 
 static int change_variant(struct npu_request *request, struct npu_diag *diag)
 {
-	struct npu_workspace space = { 0 };
+	struct npu_workspace space = { 0 }, old = request->space;
 	int err = npu_program_variant(request->program, request->keys, &space.variant, diag);
 
 	if (!err)
 		err = allocate_workspace(request->program->device, &space, diag);
 	if (!err)
-		err = fit_states(request, space.variant->graph, diag);
+		err = npu_request_fit_variables(request, space.variant->graph, diag);
 	if (err) {
 		npu_workspace_release(&space);
 		return err;
 	}
 	for (uint32_t i = 0; i < space.variant->graph->operand_count; i++)
 		point_at_slot(&space, i);
-	npu_workspace_release(&request->space);
+	/* In this order, a child that is forked meanwhile finds nothing freed in the request. */
 	request->space = space;
+	npu_workspace_release(&old);
 	request->rebound = true;
 	request->succeeded = false;
 	return 0;
@@ -271,7 +203,6 @@ static int point_at_arguments(struct npu_request *request, struct npu_diag *diag
 {
 	const struct npu_model *model = request->program->model;
 	const struct npu_graph *graph = request->space.variant->graph;
-	const uint32_t inputs = model->graph->input_count;
 
 	for (uint32_t k = 0; k < model->graph->output_count; k++) {
 		int err = check_output(request, k, diag);
@@ -281,8 +212,7 @@ static int point_at_arguments(struct npu_request *request, struct npu_diag *diag
 		point_at_argument(request, &request->outputs[k], graph->outputs[k].operand);
 	}
 	for (uint32_t k = 0; k < graph->input_count; k++)
-		point_at_argument(request,
-				  k < inputs ? &request->inputs[k] : &request->states[k - inputs],
+		point_at_argument(request, npu_request_source(request, k),
 				  graph->inputs[k].operand);
 	request->rebound = false;
 	return 0;

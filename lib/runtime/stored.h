@@ -3,6 +3,8 @@
 #ifndef NPU_STORED_H
 #define NPU_STORED_H
 
+#include <npu/npu.h>
+
 #include "compiler/compiler.h"
 #include "runtime/file.h"
 

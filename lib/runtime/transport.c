@@ -80,9 +80,15 @@ void npu_transport_close(struct npu_transport *transport)
 int npu_transport_ioctl(const struct npu_transport *transport, unsigned long request,
 			void *argument)
 {
-	if (transport->sim)
-		return transport->sim_ops->ioctl(transport->sim, request, argument);
-	return drmIoctl(transport->fd, request, argument) ? -errno : 0;
+	int err;
+
+	if (!transport->sim)
+		return drmIoctl(transport->fd, request, argument) ? -errno : 0;
+	/* As drmIoctl() does: a signal that the caller handles is no reason to fail a run. */
+	do {
+		err = transport->sim_ops->ioctl(transport->sim, request, argument);
+	} while (err == -EINTR);
+	return err;
 }
 
 int npu_transport_map(const struct npu_transport *transport, uint64_t offset, size_t size,

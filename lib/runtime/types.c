@@ -76,11 +76,6 @@ int npu_type_find(const char *name)
 	return -ENOENT;
 }
 
-bool npu_type_is_scalar(enum npu_type type)
-{
-	return find_type(type) && find_type(type)->encoding == SCALAR;
-}
-
 int npu_type_dtype(enum npu_type type)
 {
 	return find_type(type) ? (int)find_type(type)->dtype : -EINVAL;

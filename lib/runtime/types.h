@@ -7,7 +7,6 @@
 
 #include "graph/operand.h"
 
-bool npu_type_is_scalar(enum npu_type type);
 /* The element type, or -EINVAL. */
 int npu_type_dtype(enum npu_type type);
 

@@ -124,7 +124,7 @@ void npu_array_release(struct npu_array *array);
  * $NPU_DEVICE, else the first real engine, else "sim" if it is installed, else "cpu".
  */
 int npu_device_open(const char *name, struct npu_device **out, struct npu_diag *diag);
-/* Uses a duplicate of a descriptor that the caller holds on an engine's node. */
+/* Uses a duplicate of a descriptor of an engine's node, which no other device may share. */
 int npu_device_open_fd(int fd, struct npu_device **out, struct npu_diag *diag);
 void npu_device_close(struct npu_device *device);
 
