@@ -72,6 +72,13 @@ void cli_print_text(FILE *out, const char *text)
 	}
 }
 
+void cli_print_device(const char *name)
+{
+	printf("\ndevice       ");
+	cli_print_text(stdout, name);
+	putchar('\n');
+}
+
 json_t *cli_json_text(const char *text)
 {
 	char *clean = malloc(strlen(text) * strlen(REPLACEMENT) + 1), *end = clean;

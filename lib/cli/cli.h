@@ -48,6 +48,8 @@ void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
 /* Prints users' text with what a terminal would obey, or cannot show, as \xNN. */
 void cli_print_text(FILE *out, const char *text);
+/* Starts the figures that follow a table: an empty line, and then the device's. */
+void cli_print_device(const char *name);
 /* A JSON string, with U+FFFD for bytes that are not UTF-8. */
 json_t *cli_json_text(const char *text);
 /* Appends to an array. Any failure makes the array NULL, which the final call reports. */

@@ -71,10 +71,8 @@ int cli_compile(int argc, char **argv)
 	cli_parse(&argp, argc, argv, &compile);
 	err = session_open(session, &diag);
 	/* A stored program cannot be turned back into the .tflite file. */
-	if (!err && !session->model->stored_graph.data &&
-	    cli_same_file(session->model_path, compile.path))
-		err = npu_diag_fail(&diag, -EEXIST, "%s is the model itself: choose another name",
-				    compile.path);
+	if (!err && !session->model->stored_graph.data)
+		err = session_spare_model(session, compile.path, &diag);
 	if (!err)
 		err = npu_program_compile(session->model, session->device, &program, &diag);
 	if (!err)

@@ -129,9 +129,8 @@ static void print_needs(const struct session *session)
 	const struct npu_variant *variant = session_variant(session);
 	const struct npu_stats *totals = &variant->totals;
 
-	printf("\ndevice       ");
-	cli_print_text(stdout, session->device->name);
-	printf("\nMACs         %" PRIu64 ", %.1f %% on the engine\n", totals->macs,
+	cli_print_device(session->device->name);
+	printf("MACs         %" PRIu64 ", %.1f %% on the engine\n", totals->macs,
 	       cli_percent(totals->engine_macs, totals->macs));
 	printf("steps        %u job%s, and %u operation%s on the CPU\n", totals->jobs,
 	       totals->jobs == 1 ? "" : "s", totals->cpu_operations,

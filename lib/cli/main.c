@@ -1,7 +1,11 @@
 // SPDX-License-Identifier: MIT
+#include <fcntl.h>
 #include <locale.h>
 #include <signal.h>
+#include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "cli/cli.h"
 #include "runtime/common.h"
@@ -72,20 +76,46 @@ static int dispatch(int argc, char **argv)
 	return CLI_WRONG_CALL;
 }
 
+/* Or a file would get a closed stream's number, and with it what is printed. Writes still fail. */
+static void reserve_standard_streams(void)
+{
+	for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+		if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDONLY) < 0)
+			_exit(CLI_FAILED);
+}
+
+/* -o keeps a file open for each output, until all are written. */
+static void allow_many_files(void)
+{
+	struct rlimit files;
+
+	if (getrlimit(RLIMIT_NOFILE, &files))
+		return;
+	files.rlim_cur = files.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &files);
+}
+
+/* At exit, since argp ends the program itself after --help. */
+static void check_stdout(void)
+{
+	if (fflush(stdout))
+		cli_note("cannot write the output: %m");
+	else if (ferror(stdout))
+		cli_note("cannot write the output");
+	else
+		return;
+	_exit(CLI_FAILED);
+}
+
 int main(int argc, char **argv)
 {
-	int status;
-
+	reserve_standard_streams();
+	allow_many_files();
+	atexit(check_stdout);
 	/* Names and labels are UTF-8, whatever the user's locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	/* A limit on file size should fail the write, like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);
 	argp_err_exit_status = CLI_WRONG_CALL;
-
-	status = dispatch(argc, argv);
-	if (fflush(stdout) || ferror(stdout)) {
-		cli_note("cannot write the output: %m");
-		return CLI_FAILED;
-	}
-	return status;
+	return dispatch(argc, argv);
 }

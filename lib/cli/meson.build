@@ -20,6 +20,7 @@ cli_sources = files(
   'session.c',
   'text.c',
   'timeline.c',
+  'timeline_json.c',
 )
 
 page = import('fs').read('profile.html')

@@ -95,9 +95,7 @@ static void print_table(const struct timeline *timeline)
 	for (uint32_t i = 0; i < timeline->variant->graph->operation_count; i++)
 		print_layer(timeline, i);
 
-	printf("\ndevice       ");
-	cli_print_text(stdout, timeline->device->name);
-	putchar('\n');
+	cli_print_device(timeline->device->name);
 	if (!cycles)
 		return;
 	printf("cycles       %" PRIu64 ", with the storing of time stamps\n", cycles);
@@ -155,8 +153,12 @@ static int measure(struct profile *profile, struct npu_diag *diag)
 	struct session *session = &profile->session;
 	struct timeline *timeline = &profile->timeline;
 	const char *model = basename(session->model_path);
-	int err = session_prepare(session, diag);
+	int err = session_spare_model(session, profile->trace, diag);
 
+	if (!err)
+		err = session_spare_model(session, profile->html, diag);
+	if (!err)
+		err = session_prepare(session, diag);
 	if (err)
 		return err;
 	session_mention_random_inputs(session);

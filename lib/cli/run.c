@@ -196,9 +196,7 @@ static void print_report(const struct run *run)
 	const struct npu_stats *stats = &run->stats;
 
 	results_print(&run->results);
-	printf("\ndevice       ");
-	cli_print_text(stdout, run->device.name);
-	putchar('\n');
+	cli_print_device(run->device.name);
 	if (stats->jobs) {
 		printf("cycles       %" PRIu64 " in %u job%s", stats->cycles, stats->jobs,
 		       stats->jobs == 1 ? "" : "s");

@@ -77,6 +77,13 @@ int session_need_engine(const struct session *session, struct npu_diag *diag)
 	return npu_diag_fail(diag, -ENOTSUP, "the device cpu has no engine: choose one with -d");
 }
 
+int session_spare_model(const struct session *session, const char *path, struct npu_diag *diag)
+{
+	if (!path || !cli_same_file(session->model_path, path))
+		return 0;
+	return npu_diag_fail(diag, -EEXIST, "%s is the model itself: choose another name", path);
+}
+
 int session_request(const struct session *session, struct npu_device *device,
 		    const struct npu_program_options *program_options, struct npu_request **request,
 		    struct npu_diag *diag)

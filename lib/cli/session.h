@@ -53,6 +53,8 @@ int session_read_input(struct session *session, uint32_t input, const char *path
 int session_read_inputs(struct session *session, struct npu_diag *diag);
 void session_mention_random_inputs(const struct session *session);
 int session_need_engine(const struct session *session, struct npu_diag *diag);
+/* Refuses a path to write to that is the model's own file. It may be NULL. */
+int session_spare_model(const struct session *session, const char *path, struct npu_diag *diag);
 
 static inline const struct npu_variant *session_variant(const struct session *session)
 {

@@ -38,6 +38,7 @@ int timeline_read(struct timeline *timeline, const struct npu_request *request,
 		  struct npu_diag *diag);
 void timeline_release(struct timeline *timeline);
 
+const char *timeline_unit_name(enum npu_unit unit);
 const char *timeline_wait_name(enum npu_unit unit);
 /* The figures, with every command's span if wanted. */
 json_t *timeline_json(const struct timeline *timeline, const char *model, bool commands);
