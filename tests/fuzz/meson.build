@@ -8,6 +8,8 @@ fuzz_targets = {
   'labels': [],
   'messages': [],
   'npy': [],
+  'picture': [],
+  'plan': stub_engine,
   'stored': [],
   'tflite': declare_dependency(sources: 'exercise.c'),
 }

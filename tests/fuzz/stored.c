@@ -4,14 +4,53 @@
 #include <string.h>
 
 #include "fuzz.h"
-#include "runtime/program.h"
+#include "runtime/request.h"
 
 /* From the manual's table of the format. */
 #define GRAPH_BYTES_AT 16
 #define DIGEST_AT 32
 #define HEADER_BYTES 64
 
-/* The reader checks a plan's steps before its checksum, so only the key has to be right. */
+/* Instrumented kernels are slow, and one real layer costs as much as a thousand parses. */
+#define MAX_RUN_BYTES (1 << 14)
+#define MAX_RUN_MACS (1 << 14)
+
+static bool is_small(const struct npu_variant *variant)
+{
+	size_t input_bytes = 0;
+
+	/* A loop without end is refused, but only after more time than a fuzzer can spare. */
+	if (variant->graph->subgraph_count)
+		return false;
+	for (uint32_t k = 0; k < variant->graph->input_count; k++)
+		input_bytes |= npu_operand_bytes(npu_graph_input(variant->graph, k));
+	return input_bytes < MAX_RUN_BYTES && variant->host_bytes < MAX_RUN_BYTES &&
+	       variant->totals.macs < MAX_RUN_MACS;
+}
+
+/* Errors are expected. Returns the program for the CPU, or NULL. */
+static struct npu_program *compile_and_run(struct npu_model *model)
+{
+	static _Alignas(16) uint8_t input[MAX_RUN_BYTES] = { 1, 0, 0, 0, 200, 3, 0xc0, 0x7f, 255 };
+	static struct npu_device *cpu;
+	struct npu_request *request = NULL;
+	struct npu_program *program;
+	struct npu_operand_info info;
+	struct npu_diag diag;
+
+	if (!cpu && npu_device_open("cpu", &cpu, NULL))
+		abort();
+	if (!npu_program_compile(model, cpu, &program, &diag) && program->declared &&
+	    is_small(program->declared) && !npu_request_create(program, &request, &diag)) {
+		for (uint32_t k = 0; !npu_model_get_input(model, k, &info, NULL); k++)
+			npu_request_set_input(request, k, input, info.bytes, &diag);
+		npu_request_run(request, &diag);
+	}
+	npu_request_destroy(request);
+	return program;
+}
+
+/* Only the key has to be right to reach the reader's checks. plan.c runs what passes them. */
 static void read_plan(const struct npu_extent *from, const struct npu_graph *graph)
 {
 	struct npu_digest key;
@@ -47,8 +86,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 		memcpy(file + DIGEST_AT, &digest, sizeof(digest));
 	}
 	if (!npu_model_load_memory(file, size, &model, &diag)) {
-		read_plan(&model->stored_plan, model->graph);
-		fuzz_run_model(model);
+		struct npu_program *program = compile_and_run(model);
+
+		if (program && program->declared)
+			read_plan(&model->stored_plan, program->declared->graph);
+		npu_program_destroy(program);
 		npu_model_destroy(model);
 	}
 	free(file);

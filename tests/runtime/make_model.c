@@ -1,7 +1,7 @@
 // SPDX-License-Identifier: MIT
 /*
  * Stores a one-operation model for the tests of the tool, which show what reached its inputs:
- * make-model FILE RESHAPE|SUB TYPE SCALE ZERO_POINT OUTPUT_NAME DIMENSION...
+ * make-model FILE RESHAPE|SUB|QUANTIZE TYPE SCALE ZERO_POINT OUTPUT_NAME DIMENSION...
  */
 #include "support.h"
 
@@ -22,9 +22,17 @@ int main(int argc, char **argv)
 	info.name = argv[6];
 	result = ok(npu_model_add_operand(model, &info, &diag));
 	info.name = "a";
+	if (!strcmp(argv[2], "QUANTIZE")) {
+		info.type = NPU_TENSOR_FLOAT32;
+		info.scale = 0;
+		info.zero_point = 0;
+	}
 	a = ok(npu_model_add_operand(model, &info, &diag));
 
-	if (!strcmp(argv[2], "SUB")) {
+	if (!strcmp(argv[2], "QUANTIZE")) {
+		ok(npu_model_add_operation(model, "QUANTIZE", &a, 1, &result, 1, &diag));
+		ok(npu_model_set_ports(model, &a, 1, &result, 1, &diag));
+	} else if (!strcmp(argv[2], "SUB")) {
 		info.name = "b";
 		b = ok(npu_model_add_operand(model, &info, &diag));
 		ok(npu_model_add_operation(model, "SUB",

@@ -2,12 +2,18 @@
 #include "support.h"
 
 #include <glob.h>
+#include <stdio.h>
 #include <sys/mman.h>
+#include <sys/wait.h>
+
+#define CHILD_SECONDS 60
+#define MAX_ADDED_BYTES 1024
 
 struct npu_diag diag;
 struct npu_device *device;
 bool has_engine;
 
+static char folder[] = "/tmp/npu-test-XXXXXX";
 static size_t descriptors_before;
 
 int expect_success(int result, const char *file, int line)
@@ -29,15 +35,45 @@ void expect_failure(int result, int error, const char *words, const char *file, 
 	diag.message[0] = 0;
 }
 
-static size_t count_descriptors(void)
+static size_t visit_files(const char *pattern, bool remove)
 {
-	glob_t found;
+	glob_t found = { 0 };
 	size_t count;
 
-	assert_int_equal(glob("/proc/self/fd/*", 0, NULL, &found), 0);
-	count = found.gl_pathc;
+	glob(pattern, 0, NULL, &found);
+	for (count = 0; count < found.gl_pathc; count++)
+		if (remove)
+			unlink(found.gl_pathv[count]);
 	globfree(&found);
 	return count;
+}
+
+size_t count_files(const char *pattern)
+{
+	return visit_files(pattern, false);
+}
+
+void remove_files(const char *pattern)
+{
+	visit_files(pattern, true);
+}
+
+void in_child(void (*function)(void *context), void *context)
+{
+	int status;
+	pid_t child;
+
+	fflush(NULL);
+	child = fork();
+	if (!child) {
+		/* Or a failure would go on to the next test. */
+		setenv("CMOCKA_TEST_ABORT", "1", 1);
+		alarm(CHILD_SECONDS);
+		function(context);
+		_exit(0);
+	}
+	assert_int_equal(waitpid(child, &status, 0), child);
+	assert_int_equal(status, 0);
 }
 
 int open_device(void **state)
@@ -45,10 +81,12 @@ int open_device(void **state)
 	struct npu_device_info info;
 
 	(void)state;
-	descriptors_before = count_descriptors();
+	descriptors_before = count_files(DESCRIPTORS);
 	ok(npu_device_open(NULL, &device, &diag));
 	npu_device_get_info(device, &info);
 	has_engine = info.multipliers;
+	assert_non_null(mkdtemp(folder));
+	assert_int_equal(chdir(folder), 0);
 	return 0;
 }
 
@@ -56,8 +94,11 @@ int close_device(void **state)
 {
 	(void)state;
 	npu_device_close(device);
+	if (!chdir(folder))
+		remove_files("*");
+	rmdir(folder);
 	/* cmocka leaves a failed group teardown out of the exit status. */
-	if (count_descriptors() != descriptors_before) {
+	if (count_files(DESCRIPTORS) != descriptors_before) {
 		print_error("descriptors are left open\n");
 		exit(1);
 	}
@@ -131,6 +172,29 @@ void assert_sum(const uint8_t *sum, const uint8_t *a, const uint8_t *b, size_t c
 {
 	for (size_t i = 0; i < count; i++)
 		assert_int_equal(sum[i], a[i] + b[i]);
+}
+
+int add_rows(struct npu_request *request, uint32_t rows, uint32_t columns, unsigned int seed,
+	     bool background)
+{
+	const size_t count = (size_t)rows * columns;
+	uint8_t a[MAX_ADDED_BYTES], sum[MAX_ADDED_BYTES];
+	int err = count > sizeof(a) ? -E2BIG : npu_request_set_output(request, 0, sum, count, NULL);
+
+	for (uint32_t k = 0; !err && k < 2; k++)
+		err = npu_request_set_input_shape(request, k, LIST(rows, columns), NULL)
+			      ?: npu_request_set_input(request, k, a, count, NULL);
+	if (err)
+		return err;
+	fill(a, count, seed);
+	if (background)
+		err = npu_request_submit(request, NULL, 0, NULL, NULL)
+			      ?: npu_request_wait(request, -1, NULL);
+	else
+		err = npu_request_run(request, NULL);
+	for (size_t i = 0; !err && i < count; i++)
+		err = sum[i] == 2 * a[i] ? 0 : -EDOM;
+	return err;
 }
 
 int new_file(size_t bytes)

@@ -18,6 +18,8 @@
 #define LIST(...) \
 	(const uint32_t[]){ __VA_ARGS__ }, sizeof((uint32_t[]){ __VA_ARGS__ }) / sizeof(uint32_t)
 
+#define DESCRIPTORS "/proc/self/fd/*"
+
 extern struct npu_diag diag;
 extern struct npu_device *device;
 extern bool has_engine;
@@ -30,9 +32,17 @@ extern bool has_engine;
 int expect_success(int result, const char *file, int line);
 void expect_failure(int result, int error, const char *words, const char *file, int line);
 
-/* The group's fixtures: they open the device, and check that no descriptor outlives it. */
+/*
+ * The group's fixtures. They open the device and work in a scratch folder, and then check that no
+ * descriptor is left open.
+ */
 int open_device(void **state);
 int close_device(void **state);
+
+size_t count_files(const char *pattern);
+void remove_files(const char *pattern);
+/* Calls the function in a forked child, which must exit with 0 in good time. */
+void in_child(void (*function)(void *context), void *context);
 
 struct npu_model *new_model(void);
 /* Quantised types get scale 1. */
@@ -46,6 +56,9 @@ struct npu_request *request_for(struct npu_model *model);
 
 void fill(uint8_t *data, size_t count, unsigned int seed);
 void assert_sum(const uint8_t *sum, const uint8_t *a, const uint8_t *b, size_t count);
+/* Runs a request for adder(0, columns) on seeded rows. Any thread may call it. 0 if it is right. */
+int add_rows(struct npu_request *request, uint32_t rows, uint32_t columns, unsigned int seed,
+	     bool background);
 /* Shared memory of this size. */
 int new_file(size_t bytes);
 

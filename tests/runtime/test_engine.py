@@ -13,10 +13,15 @@ import test_tool
 from numpy.testing import assert_array_equal
 from tool import FLOAT_MODEL, INT8_MODEL, NPU, ToolTest
 
-AWKWARD_NAME = "</script><!--<b>\"'\x1b[2J\\"
+# The last is a byte that is not UTF-8, and that an 8-bit terminal takes for an escape.
+AWKWARD_NAME = "</script><!--<b>&lt;\"'\x1b[2J\\\n\r\x07\x9b\u202e%n\udc9b"
 
 
 class Examples(test_tool.Examples):
+    device = "sim"
+
+
+class EarlierReleases(test_tool.EarlierReleases):
     device = "sim"
 
 
@@ -81,18 +86,40 @@ class Engine(ToolTest):
         tracks = {event["tid"] for event in events if event["ph"] == "X" and event["dur"] > 0}
         self.assertEqual(len(tracks), 4)
 
-    def test_names_stay_text(self):
+    def test_names_stay_text_in_the_terminal(self):
         model = self.model([4, 64], operation="SUB", name=AWKWARD_NAME)
         for command in ("run", "explain", "disasm", "profile"):
             shown = self.call(NPU, command, model).stdout
-            self.assertIn(r"\x1b[2J", shown)
+            self.assertIn(r"\x1b[2J\\x0a\x0d\x07\xc2\x9b\xe2\x80\xae%n\x9b", shown)
             self.assertTrue(shown.replace("\n", "").replace("\t", "").isprintable())
-        self.call(NPU, "profile", model, "--html", "page.html")
+        path = model.rename(self.folder / AWKWARD_NAME.replace("/", ""))
+        for arguments, status in (
+            (["compile", path, "-o", path], 0),
+            (["run", path, "-i", path, "-i", path], 1),
+            (["run", path, "-i", AWKWARD_NAME + "=x"], 1),
+            (["run", path, "-d", AWKWARD_NAME], 1),
+        ):
+            shown = self.call(NPU, *arguments, status=status).stderr
+            self.assertIn("<b>", shown)
+            self.assertTrue(shown.removesuffix("\n").isprintable(), shown)
+
+    def test_names_stay_text_in_json_and_html(self):
+        model = self.model([4, 64], operation="SUB", name=AWKWARD_NAME)
+        model = model.rename(self.folder / "<script>PROFILE_DATA")
+        name = AWKWARD_NAME.replace("\udc9b", "\ufffd")
+        self.assertEqual(self.report("run", model)["outputs"][0]["name"], name)
+        self.assertEqual(self.report("explain", model)["operations"][0]["name"], name)
+        report = self.report("profile", model, "--html", "page.html", "--trace", "trace.json")
+        self.assertEqual(report["layers"][0]["name"], name)
+        events = json.loads((self.folder / "trace.json").read_text())["traceEvents"]
+        self.assertEqual(events[-1]["args"]["tensor"], name)
+
         page = (self.folder / "page.html").read_text()
         data = re.search(r'id="data">(.*?)</script>', page).group(1)
         self.assertNotIn("<", data)
-        self.assertEqual(json.loads(data)["layers"][0]["name"], AWKWARD_NAME)
-        self.assertNotRegex(page, r"innerHTML|https?:")
+        self.assertEqual(json.loads(data)["layers"][0]["name"], name)
+        self.assertEqual(json.loads(data)["model"], model.name)
+        self.assertNotRegex(page, r"innerHTML|outerHTML|insertAdjacentHTML|document\.write|https?:")
 
     def test_progress_bar_and_interrupt(self):
         self.environment["NPU_SIM_MILLIBYTES_PER_CYCLE"] = "10"

@@ -2,9 +2,7 @@
 /* Runs in the background, and several threads at once. */
 #include <poll.h>
 #include <pthread.h>
-#include <stdio.h>
 #include <sys/eventfd.h>
-#include <sys/wait.h>
 
 #include "support.h"
 
@@ -41,6 +39,7 @@ static struct chain start_chain(void)
 	struct chain chain = { .gate = eventfd(0, 0) };
 
 	ok(npu_pool_create(device, 4096, &chain.pool, &diag));
+	*(uint8_t *)npu_pool_data(chain.pool) = 7;
 	chain.first = stage(chain.pool, 0, 1);
 	chain.second = stage(chain.pool, 1, 2);
 	ok(npu_request_submit(chain.first, &chain.gate, 1, &chain.middle, &diag));
@@ -99,51 +98,40 @@ static void failure_passes_down_a_chain(void **state)
 	end_chain(&chain);
 }
 
-static void a_fence_that_never_signals_blocks_nothing(void **state)
+static void abandon_chain(void *context)
+{
+	struct chain *chain = context;
+
+	refused(npu_request_wait(chain->first, -1, &diag), EPERM, "parent process");
+	npu_request_cancel(chain->first);
+	end_chain(chain);
+}
+
+static void a_forked_child_leaves_pending_runs_alone(void **state)
 {
 	struct chain chain = start_chain();
-	int status;
-	pid_t child;
+	uint8_t *data = npu_pool_data(chain.pool);
 
-	child = fork();
-	if (!child) {
-		int result = npu_request_wait(chain.first, -1, &diag);
-
-		end_chain(&chain);
-		_exit(result != -EPERM);
-	}
-	assert_int_equal(waitpid(child, &status, 0), child);
-	assert_int_equal(status, 0);
+	in_child(abandon_chain, &chain);
 	refused(npu_request_wait(chain.first, 0, &diag), ETIME, "pending");
+	assert_false(is_signalled(chain.middle, 0));
+	eventfd_write(chain.gate, 1);
+	ok(npu_request_wait(chain.first, -1, &diag));
+	ok(npu_request_wait(chain.second, -1, &diag));
+	assert_int_equal(data[256], 3 * 7);
 	end_chain(&chain);
 }
 
-/* The child opens the device again, and leaves with runs both waiting and under way. */
-static void a_process_exits_with_runs_pending(void **state)
+/* That it holds up no other run is shown above. */
+static void destroying_ends_the_wait_for_a_fence_that_never_signals(void **state)
 {
-	int status;
-	pid_t child;
+	struct chain chain = start_chain();
 
-#ifdef __SANITIZE_THREAD__
-	skip(); /* TSan cannot start threads after a fork. */
-#endif
-	fflush(NULL);
-	child = fork();
-	if (!child) {
-		static uint8_t data[256 * 256];
-		struct npu_request *request;
-
-		ok(npu_device_open(NULL, &device, &diag));
-		start_chain();
-		request = request_for(adder(256, 256));
-		ok(npu_request_set_input(request, 0, data, sizeof(data), &diag));
-		ok(npu_request_set_input(request, 1, data, sizeof(data), &diag));
-		ok(npu_request_submit(request, NULL, 0, NULL, &diag));
-		npu_request_wait(request, 2, NULL);
-		exit(7);
-	}
-	assert_int_equal(waitpid(child, &status, 0), child);
-	assert_int_equal(status, W_EXITCODE(7, 0));
+	refused(npu_request_wait(chain.first, 10, &diag), ETIME, "pending");
+	npu_request_destroy(chain.first);
+	chain.first = NULL;
+	refused(npu_request_wait(chain.second, -1, &diag), EPIPE, "fence 0 failed");
+	end_chain(&chain);
 }
 
 struct client {
@@ -151,26 +139,6 @@ struct client {
 	unsigned int seed;
 	int wrong;
 };
-
-static int add_once(struct npu_request *request, uint32_t rows, unsigned int seed, bool background)
-{
-	uint8_t a[12 * COUNT], sum[12 * COUNT];
-	int err = npu_request_set_output(request, 0, sum, sizeof(sum), NULL);
-
-	fill(a, rows * COUNT, seed);
-	for (uint32_t k = 0; k < 2; k++) {
-		err |= npu_request_set_input_shape(request, k, LIST(rows, COUNT), NULL);
-		err |= npu_request_set_input(request, k, a, rows * COUNT, NULL);
-	}
-	if (background)
-		err |= npu_request_submit(request, NULL, 0, NULL, NULL) ||
-		       npu_request_wait(request, -1, NULL);
-	else
-		err |= npu_request_run(request, NULL);
-	for (size_t i = 0; !err && i < rows * COUNT; i++)
-		err |= sum[i] != 2 * a[i];
-	return err;
-}
 
 static void *serve(void *argument)
 {
@@ -181,7 +149,7 @@ static void *serve(void *argument)
 	for (int round = 0; !client->wrong && round < 25; round++) {
 		unsigned int seed = rand_r(&client->seed);
 
-		client->wrong = add_once(request, 1 + seed % 12, seed, round % 2);
+		client->wrong = add_rows(request, 1 + seed % 12, COUNT, seed, round % 2);
 		npu_device_status(device);
 	}
 	npu_request_destroy(request);
@@ -213,8 +181,8 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(fences_order_runs),
 		cmocka_unit_test(failure_passes_down_a_chain),
-		cmocka_unit_test(a_fence_that_never_signals_blocks_nothing),
-		cmocka_unit_test(a_process_exits_with_runs_pending),
+		cmocka_unit_test(a_forked_child_leaves_pending_runs_alone),
+		cmocka_unit_test(destroying_ends_the_wait_for_a_fence_that_never_signals),
 		cmocka_unit_test(threads_share_a_program),
 	};
 

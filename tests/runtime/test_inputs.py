@@ -36,6 +36,20 @@ class Arrays(ToolTest):
         batch = np.arange(15, dtype=np.uint8).reshape(5, 3)
         assert_array_equal(self.output(self.model([0, 3]), "-i", self.save(batch)), batch)
 
+    def test_values_that_no_integer_holds_saturate(self):
+        """There are enough for both the vector loop and its tail. NaN stands for 0."""
+        values = np.float32([np.nan, np.inf, -np.inf, 3e38, -3e38, 2**31, -(2**32), 1e-45, 2] * 9)
+        for kind, zero, low, high in ("_SIGNED", -5, -128, 127), ("", 7, 0, 255):
+            model = self.model([81], "QUANT8_ASYMM" + kind, (0.5, zero), "QUANTIZE")
+            want = [zero, high, low, high, low, high, low, zero, zero + 4] * 9
+            assert_array_equal(self.output(model, "-i", self.save(values)), want)
+
+    def test_scores_that_are_no_numbers_leave_the_json_valid(self):
+        scores = self.save(np.float32([[np.nan, -np.inf, 1, np.inf]]))
+        top = self.report("run", self.model([1, 4], "FLOAT32"), "-i", scores)["top"]
+        ranks = [(rank["index"], rank["score"]) for rank in top]
+        self.assertEqual(ranks, [(3, None), (2, 1), (1, None)])
+
     def test_bad_arrays(self):
         model = self.model([2, 3])
         good = self.save(np.zeros((2, 3), np.uint8)).read_bytes()
@@ -95,9 +109,13 @@ class Pictures(ToolTest):
             options = {"progressive": progressive, "subsampling": 0}
             name = self.picture(colour.convert(mode), "p.jpg", **options)
             with Image.open(self.folder / name) as decoded:
-                assert_allclose(
-                    self.output(model, "-i", name)[0], np.int16(decoded.convert("RGB")), atol=3
-                )
+                colours, grey = np.int16(decoded.convert("RGB")), np.int16(decoded.convert("L"))
+            assert_allclose(self.output(model, "-i", name)[0], colours, atol=mode == "CMYK")
+            if mode != "RGB":
+                got = self.output(self.model([1, 6, 10, 1]), "-i", name)
+                assert_allclose(got[0, ..., 0], grey, atol=1)
+            assert_array_equal(self.output(self.model([1, 6, 10, 4]), "-i", name)[..., 3], 255)
+            model = self.model([1, 6, 10, 3])
 
     def test_exif_orientation(self):
         for orientation in range(1, 9):
@@ -114,10 +132,19 @@ class Pictures(ToolTest):
 
     def test_scaling_is_bilinear(self):
         image = Image.fromarray(PIXELS).resize((301, 173), Image.BICUBIC)
-        for height, width in ((24, 40), (200, 350)):
+        for height, width in ((24, 40), (200, 350), (1, 350), (200, 2)):
             got = self.output(self.model([1, height, width, 3]), "-i", self.picture(image))
             want = np.int16(image.resize((width, height), Image.BILINEAR))
-            assert_allclose(got[0, 1:-1, 1:-1], want[1:-1, 1:-1], atol=1)
+            assert_allclose(got[0], want, atol=1)
+
+    def test_thin_pictures_are_scaled(self):
+        for size in (3, 200000), (200000, 3), (1, 1):
+            name = self.picture(Image.new("L", size, 77))
+            assert_array_equal(self.output(self.model([1, 1, 500, 3]), "-i", name), 77)
+
+    def test_a_picture_may_not_make_a_tensor_too_large(self):
+        name = self.picture(Image.new("L", (1, 100000)))
+        self.refuse([name, "limit"], self.model([1, 0, 100000, 3], "FLOAT32"), "-i", name)
 
     def test_layouts(self):
         name = self.picture(Image.fromarray(PIXELS))
@@ -141,6 +168,9 @@ class Pictures(ToolTest):
         got = self.output(model, "-i", name, "--mean", 0)
         assert_array_equal(got[0], np.minimum(PIXELS, 127))
 
+        got = self.output(model, "-i", name, "--mean", 100.5, "--std", 1e-37)
+        assert_array_equal(got[0], np.where(PIXELS > 100, 127, -128))
+
         model = self.model(shape, "FLOAT32")
         got = self.output(model, "-i", name, "--mean", "1,2,3", "--std", 4)
         assert_allclose(got[0], (PIXELS - np.float32([1, 2, 3])) / 4)
@@ -155,6 +185,12 @@ class Pictures(ToolTest):
             self.refuse(
                 [name, "cut short"], model, "-i", self.write(name, whole[: -len(whole) // 4])
             )
+        whole = (self.folder / self.picture(image, "p.jpg", progressive=True)).read_bytes()
+        without_tables = self.write("p.jpg", whole.replace(b"\xff\xc4", b"\xff\xfe"))
+        self.refuse(["p.jpg", "Huffman table"], model, "-i", without_tables)
+        size = struct.pack(">HH", 60, 100)
+        huge = self.write("p.jpg", whole.replace(size, struct.pack(">HH", 30000, 30000), 1))
+        self.refuse(["30000 x 30000", "limit"], model, "-i", huge)
         header = b"IHDR" + struct.pack(">IIBBBBB", 30000, 30000, 8, 0, 0, 0, 0)
         huge = b"\x89PNG\r\n\x1a\n\0\0\0\r" + header + struct.pack(">I", zlib.crc32(header))
         self.refuse(["30000 x 30000", "limit"], model, "-i", self.write("huge.png", huge))

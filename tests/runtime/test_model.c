@@ -1,7 +1,8 @@
 // SPDX-License-Identifier: MIT
-/* Building models, and what devices say of themselves. */
+/* Building models. */
 #include <math.h>
 
+#include "runtime/program.h"
 #include "support.h"
 
 #define F32 NPU_TENSOR_FLOAT32
@@ -243,27 +244,94 @@ static void oem_kernel_runs_between_jobs(void **state)
 	npu_request_destroy(request);
 }
 
-static void device_describes_itself(void **state)
+/* The range for a float picture that meets one operation, with a constant or a quantised result. */
+static int pixel_range_before(const char *type, float number, struct npu_pixel_range *range)
 {
-	struct npu_performance speed;
-	struct npu_device *other;
+	const struct npu_operand_info quantised = { .type = NPU_TENSOR_QUANT8_ASYMM,
+						    .rank = 4,
+						    .dims = { 1, 2, 2, 3 },
+						    .scale = number,
+						    .zero_point = 128 };
+	struct npu_model *model = new_model();
+	uint32_t x = add_tensor(model, "x", F32, LIST(1, 2, 2, 3)), y;
+	int stated;
 
-	assert_int_equal(npu_device_status(device), NPU_STATUS_AVAILABLE);
-	assert_true(npu_device_supports(device, "CONV_2D", NPU_TENSOR_QUANT8_ASYMM));
-	assert_true(npu_device_supports(device, "RELU1", NPU_TENSOR_FLOAT16));
-	assert_false(npu_device_supports(device, "CONV_2D", NPU_TENSOR_BOOL8));
-	assert_false(npu_device_supports(device, "FROB", F32));
+	if (!strcmp(type, "QUANTIZE")) {
+		y = ok(npu_model_add_operand(model, &quantised, &diag));
+		ok(npu_model_add_operation(model, type, LIST(x), LIST(y), &diag));
+	} else {
+		uint32_t constant = add_tensor(model, "c", F32, LIST(1)), none = add_int(model, 0);
 
-	ok(npu_device_measure(device, NPU_TENSOR_QUANT8_ASYMM, &speed, &diag));
-	assert_int_equal(speed.on_engine, has_engine);
-	assert_in_range(speed.time_ns, 1, UINT64_MAX - 1);
-	ok(npu_device_measure(device, NPU_TENSOR_FLOAT16, &speed, &diag));
-	assert_false(speed.on_engine);
-	assert_true(speed.energy_pj == NPU_ENERGY_UNKNOWN);
+		ok(npu_model_set_value(model, constant, &number, sizeof(number), &diag));
+		y = add_tensor(model, "y", F32, LIST(1, 2, 2, 3));
+		ok(npu_model_add_operation(model, type, LIST(x, constant, none), LIST(y), &diag));
+	}
+	ok(npu_model_set_ports(model, LIST(x), LIST(y), &diag));
+	ok(npu_model_finish(model, &diag));
+	stated = ok(npu_model_pixel_range(model, 0, range, &diag));
+	npu_model_destroy(model);
+	return stated;
+}
 
-	refused(npu_device_open("gpu", &other, &diag), ENODEV, "unknown device 'gpu'");
-	refused(npu_device_open("/dev/null", &other, &diag), ENOTTY, "/dev/null: not the node");
-	refused(npu_device_open_fd(-1, &other, &diag), EBADF, "descriptor");
+static void the_first_layer_tells_the_pixel_range(void **state)
+{
+	static const struct {
+		const char *type;
+		float number, mean, std;
+		int stated;
+	} cases[] = {
+		{ "MUL", 1.0F / 255, 0, 1, 0 },
+		{ "MUL", 0.5F, 127.5F, 127.5F, 0 },
+		{ "SUB", 127.5F, 0, 1, 0 },
+		{ "SUB", 0.5F, 127.5F, 127.5F, 0 },
+		{ "QUANTIZE", 1.0F / 64, 128, 64, 1 },
+	};
+	struct npu_pixel_range range;
+
+	for (size_t i = 0; i < NPU_COUNT_OF(cases); i++) {
+		assert_int_equal(pixel_range_before(cases[i].type, cases[i].number, &range),
+				 cases[i].stated);
+		assert_true(range.mean[2] == cases[i].mean && range.std[2] == cases[i].std);
+	}
+}
+
+static struct npu_model *doubler(const char *name)
+{
+	struct npu_model *model = new_model();
+
+	for (int i = 0; i < 2; i++)
+		add_tensor(model, name, NPU_TENSOR_QUANT8_ASYMM, LIST(1, 16));
+	add_int(model, 0);
+	ok(npu_model_add_operation(model, "ADD", LIST(0, 0, 2), LIST(1), &diag));
+	ok(npu_model_set_ports(model, LIST(0), LIST(1), &diag));
+	ok(npu_model_finish(model, &diag));
+	return model;
+}
+
+static char *draw(const char *name)
+{
+	struct npu_program_options options = { 0 };
+	struct npu_model *model = doubler(name);
+	struct npu_program *program;
+	size_t size;
+	char *text;
+
+	options.compile.graphviz = open_memstream(&text, &size);
+	ok(npu_program_create(model, device, &options, false, &program, &diag));
+	fclose(options.compile.graphviz);
+	npu_program_destroy(program);
+	npu_model_destroy(model);
+	return text;
+}
+
+static void names_stay_out_of_drawings(void **state)
+{
+	char *plain = draw("x"), *awkward = draw("\"]; a -> b [label=<<b>\\N\n");
+
+	assert_non_null(strstr(plain, "op0 [label="));
+	assert_string_equal(plain, awkward);
+	free(plain);
+	free(awkward);
 }
 
 int main(void)
@@ -276,7 +344,8 @@ int main(void)
 		cmocka_unit_test(operands_report_consumers_and_names),
 		cmocka_unit_test(constants_outlive_their_file),
 		cmocka_unit_test(oem_kernel_runs_between_jobs),
-		cmocka_unit_test(device_describes_itself),
+		cmocka_unit_test(the_first_layer_tells_the_pixel_range),
+		cmocka_unit_test(names_stay_out_of_drawings),
 	};
 
 	return cmocka_run_group_tests(tests, open_device, close_device);

@@ -2,7 +2,6 @@
 /* Binding memory to requests, shapes at run time, and variables. */
 #include <fcntl.h>
 #include <stdio.h>
-#include <sys/wait.h>
 
 #include "runtime/request.h"
 #include "support.h"
@@ -174,6 +173,67 @@ static void bad_pools_are_refused(void **state)
 	npu_request_destroy(request);
 }
 
+/* Three pools map the same memory at different addresses. */
+static void overlaps_are_found_in_every_kind_of_pool(void **state)
+{
+	struct npu_request *request = request_for(adder(5, 37));
+	struct npu_pool *pools[3];
+	int fd;
+
+	ok(npu_pool_create(device, 4096, &pools[0], &diag));
+	fd = ok(npu_pool_export(pools[0], &diag));
+	ok(npu_pool_from_dmabuf(device, fd, &pools[1], &diag));
+	ok(npu_pool_from_file(fd, &pools[2], &diag));
+	close(fd);
+	for (size_t pair = 0; pair < 9; pair++) {
+		struct npu_pool *in = pools[pair / 3], *out = pools[pair % 3];
+		uint8_t *data = npu_pool_data(in);
+
+		for (uint32_t k = 0; k < 2; k++)
+			ok(npu_request_set_input_in_pool(request, k, in, 0, COUNT, &diag));
+		ok(npu_request_set_output_in_pool(request, 0, out, COUNT - 1, COUNT, &diag));
+		refused(npu_request_run(request, &diag), EINVAL, "overlaps input 0");
+		ok(npu_request_set_output(request, 0, data + 1, COUNT, &diag));
+		refused(npu_request_run(request, &diag), EINVAL, "overlaps input 0");
+		ok(npu_request_set_output_in_pool(request, 0, out, COUNT, COUNT, &diag));
+		run_sum(request, data, data, data + COUNT, COUNT);
+	}
+	for (size_t i = 0; i < 3; i++)
+		npu_pool_destroy(pools[i]);
+	npu_request_destroy(request);
+}
+
+/* The floats lie at an odd address, where a 32-bit Arm cannot load them. */
+static void outputs_may_not_overlap_each_other(void **state)
+{
+	struct npu_model *model = new_model();
+	_Alignas(float) uint8_t memory[17];
+	const float x[2] = { -3, 5 };
+	struct npu_request *request;
+	struct npu_array output;
+
+	for (const char *name = "x\0y\0z\0"; *name; name += 2)
+		add_tensor(model, name, NPU_TENSOR_FLOAT32, LIST(2));
+	ok(npu_model_add_operation(model, "RELU", LIST(0), LIST(1), &diag));
+	ok(npu_model_add_operation(model, "NEG", LIST(0), LIST(2), &diag));
+	ok(npu_model_set_ports(model, LIST(0), LIST(1, 2), &diag));
+	ok(npu_model_finish(model, &diag));
+	request = request_for(model);
+	ok(npu_request_set_input(request, 0, x, sizeof(x), &diag));
+	ok(npu_request_set_output(request, 0, memory + 1, 16, &diag));
+	ok(npu_request_set_output(request, 1, memory + 8, 8, &diag));
+	refused(npu_request_run(request, &diag), EINVAL, "output 1 'z': overlaps output 0 'y'");
+
+	/* Room to spare does not count. */
+	ok(npu_request_set_output(request, 1, memory + 9, 8, &diag));
+	ok(npu_request_run(request, &diag));
+	for (uint32_t k = 0; k < 2; k++) {
+		ok(npu_request_get_output(request, k, &output, &diag));
+		assert_true(npu_array_value(&output, 1) == (k ? -5 : 5));
+	}
+	npu_request_destroy(request);
+}
+
 /* More shapes than a program remembers, and then the first ones again. */
 static void shapes_come_at_run_time(void **state)
 {
@@ -299,32 +359,6 @@ static void variables_last_until_reset(void **state)
 	npu_request_destroy(request);
 }
 
-/* The child may not use the parent's engine, and must leave it unharmed. */
-static void fork_leaves_the_parent_whole(void **state)
-{
-	struct npu_request *request = request_for(adder(5, 37));
-	uint8_t a[COUNT], b[COUNT], sum[COUNT];
-	int status;
-	pid_t child;
-
-	ok(npu_request_set_input(request, 0, a, COUNT, &diag));
-	ok(npu_request_set_input(request, 1, b, COUNT, &diag));
-	ok(npu_request_set_output(request, 0, sum, COUNT, &diag));
-	run_sum(request, a, b, sum, COUNT);
-	child = fork();
-	if (!child) {
-		int result = npu_request_run(request, &diag);
-
-		npu_request_destroy(request);
-		npu_device_close(device);
-		_exit(result != (has_engine ? -EPERM : 0));
-	}
-	assert_int_equal(waitpid(child, &status, 0), child);
-	assert_int_equal(status, 0);
-	run_sum(request, a, b, sum, COUNT);
-	npu_request_destroy(request);
-}
-
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -334,10 +368,11 @@ int main(void)
 		cmocka_unit_test(a_file_is_a_pool),
 		cmocka_unit_test(bad_requests_are_refused),
 		cmocka_unit_test(bad_pools_are_refused),
+		cmocka_unit_test(overlaps_are_found_in_every_kind_of_pool),
+		cmocka_unit_test(outputs_may_not_overlap_each_other),
 		cmocka_unit_test(shapes_come_at_run_time),
 		cmocka_unit_test(an_input_steers_a_shape),
 		cmocka_unit_test(variables_last_until_reset),
-		cmocka_unit_test(fork_leaves_the_parent_whole),
 	};
 
 	return cmocka_run_group_tests(tests, open_device, close_device);

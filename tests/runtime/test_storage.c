@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <glob.h>
 #include <pthread.h>
+#include <sys/fsuid.h>
 #include <sys/stat.h>
 
 #include "runtime/file.h"
@@ -12,8 +13,8 @@
 
 #define TYPE NPU_TENSOR_QUANT8_ASYMM
 #define PROGRAM "program.npu"
+#define NOBODY 65534
 
-static char folder[] = "/tmp/npu-test-XXXXXX";
 static uint8_t input[NPU_WORKLOAD_ELEMENTS], want[NPU_WORKLOAD_ELEMENTS];
 static struct npu_model *workload;
 
@@ -21,8 +22,6 @@ static int set_up(void **state)
 {
 	struct npu_device *cpu;
 
-	assert_non_null(mkdtemp(folder));
-	assert_int_equal(chdir(folder), 0);
 	ok(npu_workload_model(TYPE, &workload, &diag));
 	npu_workload_fill(TYPE, input, sizeof(input), 1);
 	ok(npu_device_open("cpu", &cpu, &diag));
@@ -32,24 +31,8 @@ static int set_up(void **state)
 	return open_device(state);
 }
 
-/* Returns how many files match, and removes them if asked. */
-static size_t files(const char *pattern, bool remove)
-{
-	glob_t found = { 0 };
-	size_t count;
-
-	glob(pattern, 0, NULL, &found);
-	for (count = 0; count < found.gl_pathc; count++)
-		if (remove)
-			unlink(found.gl_pathv[count]);
-	globfree(&found);
-	return count;
-}
-
 static int tear_down(void **state)
 {
-	files("*", true);
-	rmdir(folder);
 	npu_model_destroy(workload);
 	return close_device(state);
 }
@@ -106,6 +89,64 @@ static void a_stored_plan_is_used(void **state)
 	assert_int_equal(run_model(npu_model_ref(model)), NPU_PLAN_COMPILED);
 	assert_int_equal(truncate(PROGRAM, 0), 0);
 	assert_int_equal(run_model(model), NPU_PLAN_COMPILED);
+}
+
+/* In place, as cp does. */
+static void overwrite(const char *path, const void *bytes, size_t size)
+{
+	int fd = creat(path, 0600);
+
+	assert_int_equal(write(fd, bytes, size), size);
+	close(fd);
+}
+
+static void assert_finds_bag(struct npu_request *request, const struct npu_array *picture)
+{
+	struct npu_array scores;
+
+	ok(npu_request_set_input_array(request, 0, picture, &diag));
+	ok(npu_request_run(request, &diag));
+	ok(npu_request_get_output(request, 0, &scores, &diag));
+	for (size_t i = 0; i < 10; i++)
+		assert_true(i == 8 || npu_array_value(&scores, i) < npu_array_value(&scores, 8));
+}
+
+/* Another model takes its place, and then nothing: before compiling, and between runs. */
+static void change_under(const char *path, const uint8_t *other, size_t other_size)
+{
+	struct npu_request *early, *late;
+	struct npu_array picture;
+	struct npu_model *model;
+
+	ok(npu_model_load(path, &model, &diag));
+	ok(npu_model_read_input(model, 0, SOURCE_ROOT "/demo/pictures/bag.png", NULL, &picture,
+				&diag));
+	early = request_for(npu_model_ref(model));
+	if (!strcmp(path, "model.tflite"))
+		ok(npu_program_save(early->program, "model.npu", &diag));
+	for (int emptied = 0; emptied < 2; emptied++) {
+		overwrite(path, other, emptied ? 0 : other_size);
+		late = request_for(npu_model_ref(model));
+		assert_finds_bag(early, &picture);
+		assert_finds_bag(late, &picture);
+		npu_request_destroy(late);
+	}
+	npu_request_destroy(early);
+	npu_array_release(&picture);
+	npu_model_destroy(model);
+}
+
+static void a_file_may_change_while_its_model_is_in_use(void **state)
+{
+	size_t size, other_size;
+	uint8_t *bytes, *other = store(device, &other_size);
+
+	ok(npu_file_read(SOURCE_ROOT "/demo/fashion_int8.tflite", INT32_MAX, &bytes, &size, &diag));
+	overwrite("model.tflite", bytes, size);
+	change_under("model.tflite", other, other_size);
+	change_under("model.npu", other, other_size);
+	free(other);
+	free(bytes);
 }
 
 static void another_engine_or_compiler_compiles_again(void **state)
@@ -212,7 +253,7 @@ static void the_cache_keeps_to_its_limit(void **state)
 
 	if (!has_engine)
 		skip();
-	files("*", true);
+	remove_files("*");
 	close(creat("own-file", 0600));
 	ok(npu_device_set_cache(device, ".", 0, &diag));
 	npu_request_destroy(request_for(adder(1, 1)));
@@ -220,27 +261,97 @@ static void the_cache_keeps_to_its_limit(void **state)
 	ok(npu_device_set_cache(device, ".", 3 * one + one / 2, &diag));
 	for (uint32_t columns = 2; columns < 10; columns++)
 		npu_request_destroy(request_for(adder(1, columns)));
-	assert_int_equal(files("*.npuplan", false), 3);
-	assert_int_equal(files("own-file", false), 1);
+	assert_int_equal(count_files("*.npuplan"), 3);
+	assert_int_equal(count_files("own-file"), 1);
 
 	/* An entry above the limit is left out, and evicts nothing. */
 	assert_int_equal(run_model(npu_model_ref(workload)), NPU_PLAN_COMPILED);
-	assert_int_equal(files("*.npuplan", false), 3);
-
-	/* Nobody can write here, not even root. */
-	ok(npu_device_set_cache(device, "/proc/self", 0, &diag));
-	assert_int_equal(run_model(npu_model_ref(workload)), NPU_PLAN_COMPILED);
+	assert_int_equal(count_files("*.npuplan"), 3);
 	refused(npu_device_set_cache(device, "own-file", 0, &diag), ENOTDIR, "own-file");
+}
+
+static enum npu_plan_source compile_adder(uint32_t columns)
+{
+	struct npu_request *request = request_for(adder(1, columns));
+	enum npu_plan_source source = request->program->declared->source;
+
+	assert_int_equal(add_rows(request, 1, columns, 1, false), 0);
+	npu_request_destroy(request);
+	return source;
+}
+
+/* The file system's clock is too coarse to order them. */
+static void age_entries(void)
+{
+	glob_t entries = { 0 };
+	struct stat status;
+
+	glob("*.npuplan", 0, NULL, &entries);
+	for (size_t i = 0; i < entries.gl_pathc; i++) {
+		assert_int_equal(stat(entries.gl_pathv[i], &status), 0);
+		status.st_mtim.tv_sec -= 10;
+		utimensat(AT_FDCWD, entries.gl_pathv[i],
+			  (struct timespec[]){ status.st_mtim, status.st_mtim }, 0);
+	}
+	globfree(&entries);
+}
+
+static void a_full_cache_drops_the_least_recently_used(void **state)
+{
+	static const struct {
+		uint32_t columns;
+		enum npu_plan_source source;
+	} uses[] = {
+		{ 2, NPU_PLAN_COMPILED }, { 1, NPU_PLAN_CACHED },   { 3, NPU_PLAN_COMPILED },
+		{ 1, NPU_PLAN_CACHED },	  { 2, NPU_PLAN_COMPILED },
+	};
+
+	if (!has_engine)
+		skip();
+	remove_files("*");
+	ok(npu_device_set_cache(device, ".", 0, &diag));
+	compile_adder(1);
+	ok(npu_device_set_cache(device, ".", cache_bytes() * 5 / 2, &diag));
+	for (size_t i = 0; i < NPU_COUNT_OF(uses); i++) {
+		age_entries();
+		assert_int_equal(compile_adder(uses[i].columns), uses[i].source);
+	}
+}
+
+static void a_read_only_cache_still_serves(void **state)
+{
+	enum npu_plan_source sources[3];
+	mode_t mask = umask(022);
+
+	if (!has_engine)
+		skip();
+	remove_files("*");
+	ok(npu_device_set_cache(device, ".", 0, &diag));
+	compile_adder(1);
+	umask(mask);
+	assert_int_equal(chmod(".", 0555), 0);
+	/* Root ignores modes. For other users this does nothing. */
+	setfsuid(NOBODY);
+	for (uint32_t i = 0; i < 3; i++)
+		sources[i] = compile_adder(i ? 2 : 1);
+	setfsuid(geteuid());
+	assert_int_equal(chmod(".", 0700), 0);
+	assert_int_equal(sources[0], NPU_PLAN_CACHED);
+	assert_int_equal(sources[2], NPU_PLAN_COMPILED);
+	assert_int_equal(count_files("*"), 1);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_stored_plan_is_used),
+		cmocka_unit_test(a_file_may_change_while_its_model_is_in_use),
 		cmocka_unit_test(another_engine_or_compiler_compiles_again),
 		cmocka_unit_test(damage_is_named),
 		cmocka_unit_test(the_cache_survives_writers_and_damage),
 		cmocka_unit_test(the_cache_keeps_to_its_limit),
+		cmocka_unit_test(a_full_cache_drops_the_least_recently_used),
+		cmocka_unit_test(a_read_only_cache_still_serves),
 	};
 
 	return cmocka_run_group_tests(tests, set_up, tear_down);

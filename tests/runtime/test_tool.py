@@ -2,13 +2,14 @@
 """The tool's contracts on the CPU, and what the library exports."""
 
 import re
-import resource
-import subprocess
 import unittest
 
 import numpy as np
-from numpy.testing import assert_array_equal
-from tool import BUILD, INT8_MODEL, NPU, ROOT, ToolTest
+from corpus import numbered
+from numpy.testing import assert_allclose, assert_array_equal
+from tool import BUILD, INT8_MODEL, NPU, ROOT, ToolTest, plain_build_only
+
+PROGRAMS = ROOT / "tests/runtime/programs"
 
 
 class Calls(ToolTest):
@@ -69,45 +70,35 @@ class Calls(ToolTest):
         self.call(NPU, "compile", "a.npu", "-o", "a.npu")
         assert_array_equal(self.output("a.npu", "-i", self.garment()), want)
 
-    def test_programs_of_format_1_still_open(self):
-        """The file is what release 0.1.0 stored. Never make it again."""
-        pixels = (np.arange(784) * 7 % 251 - 128).astype(np.int8).reshape(28, 28, 1)
-        got = self.output(ROOT / "tests/fuzz/inputs/stored/format-1.npu", "-i", self.save(pixels))
-        assert_array_equal(got[0], [-10, -70, -27, -31, -30, -30, -25, -38, 48, -7])
-
-    def test_compile_spares_the_model(self):
+    def test_the_model_is_not_overwritten(self):
         model = self.write("m.tflite", INT8_MODEL.read_bytes())
-        self.call(NPU, "compile", model, "-o", "m.tflite", status=1)
+        for command, option in ("compile", "-o"), ("profile", "--html"), ("profile", "--trace"):
+            done = self.call(NPU, command, model, option, "m.tflite", status=1)
+            self.assertIn("the model itself", done.stderr)
         self.assertEqual(model.read_bytes(), INT8_MODEL.read_bytes())
 
 
-class FullDisk(ToolTest):
-    def call_without_room(self, *arguments):
-        def limit():
-            resource.setrlimit(resource.RLIMIT_FSIZE, (130, 130))
+class EarlierReleases(ToolTest):
+    """The files are what release 0.1.0 stored and computed. Never make them again."""
 
-        return self.call(NPU, *arguments, status=1, preexec_fn=limit).stderr
+    def test_the_demo_model(self):
+        pixels = (np.arange(784) * 7 % 251 - 128).astype(np.int8).reshape(28, 28, 1)
+        got = self.output(PROGRAMS / "format-1.npu", "-i", self.save(pixels))
+        assert_array_equal(got[0], [-10, -70, -27, -31, -30, -30, -25, -38, 48, -7])
 
-    def test_the_old_file_stays(self):
-        old = self.write("output_0.npy", b"old")
-        self.assertIn("output_0.npy", self.call_without_room("run", INT8_MODEL, "-o", "."))
-        self.assertIn("cannot write", self.call_without_room("compile", INT8_MODEL, "-o", old))
-        self.call_without_room("compile", INT8_MODEL, "-o", "new.npu")
-        self.assertEqual(list(self.folder.iterdir()), [old])
-        self.assertEqual(old.read_bytes(), b"old")
-
-    def test_stdout_counts(self):
-        with open("/dev/full", "w") as full:
-            done = subprocess.run([NPU, "--help"], stdout=full, stderr=subprocess.PIPE)
-        self.assertEqual(done.returncode, 1)
-
-    def test_links_and_modes_survive_replacing(self):
-        target = self.write("target.npu", b"old")
-        target.chmod(0o600)
-        (self.folder / "link.npu").symlink_to(target)
-        self.call(NPU, "compile", INT8_MODEL, "-o", "link.npu")
-        self.assertEqual(target.read_bytes()[1:4], b"NPU")
-        self.assertEqual(target.stat().st_mode & 0o777, 0o600)
+    def test_a_program_for_each_operator_and_type(self):
+        """Each has a plan for fpga-256 if the engine took it. A later kernel may round better."""
+        self.call("tar", "-xf", PROGRAMS / "operators-0.1.0.tar.xz")
+        cases = sorted(self.folder.iterdir())
+        self.assertEqual(len(cases), 342)
+        for case in cases:
+            inputs = [f"--input={path}" for path in numbered(case, "input")]
+            report = self.report("run", case / "program.npu", *inputs, "-o", "out")
+            for path, output in zip(numbered(case, "output"), report["outputs"], strict=True):
+                got, want = np.load(self.folder / "out" / path.name), np.load(path)
+                self.assertEqual((got.dtype, got.shape), (want.dtype, want.shape), case.name)
+                slack = 1 if output["scale"] else 1e-4
+                assert_allclose(np.float64(got), want, 1e-4, slack, err_msg=case.name)
 
 
 class Library(ToolTest):
@@ -120,9 +111,17 @@ class Library(ToolTest):
         declared = re.findall(r"^(?!typedef)[a-z][^(\n]*\b(npu_\w+)\(", headers, re.M)
         self.assertEqual(self.symbols("--defined-only"), set(declared))
 
+    @plain_build_only
     def test_it_cannot_abort_or_print(self):
-        banned = {"abort", "exit", "_exit", "__assert_fail", "stdout", "stderr", "puts", "printf"}
-        self.assertEqual(self.symbols("--undefined-only") & banned, set())
+        ending = r"abort|(quick_|_)?[eE]xit|assert\w*|raise|t?g?kill|pthread_(exit|kill)"
+        printing = r"stdout|stderr|puts|putchar|v?d?printf|perror|psignal|v?syslog|json_dumpfd"
+        both = r"v?(err|warn)x?|error(_at_line)?|argp_\w+|getopt\w*"
+        meddling = r"signal|sigaction|setlocale|chdir|umask|setenv|s?rand|strtok"
+        banned = re.compile(f"(__)?({ending}|{printing}|{both}|{meddling})(_chk)?")
+        self.assertTrue(all(map(banned.fullmatch, ["__assert_fail", "__printf_chk", "_exit"])))
+        imported = self.symbols("--undefined-only")
+        self.assertIn("calloc", imported)
+        self.assertEqual(list(filter(banned.fullmatch, imported)), [])
 
 
 class Conformance(ToolTest):

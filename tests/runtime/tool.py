@@ -16,6 +16,8 @@ BUILD = Path(os.environ.get("NPU_BUILD", ROOT / "build")).resolve()
 NPU = BUILD / "lib/cli/npu"
 INT8_MODEL = ROOT / "demo/fashion_int8.tflite"
 FLOAT_MODEL = ROOT / "demo/fashion_float.tflite"
+# The run-time libraries of gcov and the sanitizers print, abort and write files of their own.
+plain_build_only = unittest.skipIf("NPU_INSTRUMENTED" in os.environ, "the build is instrumented")
 
 
 class ToolTest(unittest.TestCase):
@@ -63,7 +65,7 @@ class ToolTest(unittest.TestCase):
         operation: str = "RESHAPE",
         name: str = "result",
     ) -> Path:
-        """A model that returns its input, or the difference of two."""
+        """A model that returns its input, quantised or not, or the difference of two."""
         path = self.folder / "model.npu"
         scale = quantisation if "QUANT" in kind else (0, 0)
         maker = BUILD / "tests/runtime/make-model"

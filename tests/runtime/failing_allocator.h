@@ -1,0 +1,18 @@
+/* SPDX-License-Identifier: MIT */
+/* Replaces the C library's allocator, to count allocations and to fail each in turn. */
+#ifndef TEST_FAILING_ALLOCATOR_H
+#define TEST_FAILING_ALLOCATOR_H
+
+#include <npu/diag.h>
+
+/* By this thread so far. */
+long count_allocations(void);
+
+/*
+ * Calls the scenario once for each of its allocations, with that one failing. It must leak nothing,
+ * and give -ENOMEM with a reason, or else what it gives when nothing fails: a digest of its results
+ * that is not negative.
+ */
+void fail_each_allocation(int (*scenario)(void), struct npu_diag *diag);
+
+#endif

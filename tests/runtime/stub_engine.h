@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: MIT */
+/*
+ * A device that takes jobs and computes nothing, for tests of the host's side that need more jobs
+ * than could be simulated. Each job ends at once, with every counter at UINT32_MAX.
+ */
+#ifndef TEST_STUB_ENGINE_H
+#define TEST_STUB_ENGINE_H
+
+#include <npu/npu.h>
+
+/* For one thread. It aborts if a call names memory outside a buffer. */
+struct npu_device *open_stub_engine(void);
+
+#endif
