@@ -32,6 +32,7 @@ static void link_layer(struct npu_compiler *compiler, struct npu_layer *layer)
 	const struct npu_weights *previous = NULL;
 	struct npu_map *output = layer->output;
 
+	compiler->operation = layer->operation;
 	layer->barrier = -1;
 	NPU_FOR_EACH(input, &layer->inputs) {
 		struct npu_map *map = input->map;
@@ -48,8 +49,8 @@ static void link_layer(struct npu_compiler *compiler, struct npu_layer *layer)
 		uint64_t tiles = npu_part_tiles(part, &compiler->target);
 		struct npu_weights *weights = part->weights;
 
-		layer->cycles +=
-			npu_part_row_cycles(part, &compiler->target) * tiles * part->y.count;
+		layer->cycles += npu_part_row_cycles(part, &compiler->target) * tiles *
+				 part->y.count * part->images;
 		if (!weights || weights == previous)
 			continue;
 		read_late_data(layer, &weights->filter);

@@ -9,6 +9,8 @@
 
 #include "hw/spec/npu_commands.h"
 
+#define NPU_MAX_RUN_BYTES 65536 /* of a transfer */
+
 #define NPU_FIELD_MEMBER(name, low, width, is_signed) int64_t name;
 
 struct npu_header {
@@ -23,6 +25,11 @@ struct npu_compute {
 	NPU_COMPUTE_FIELDS(NPU_FIELD_MEMBER)
 };
 
+static inline bool npu_field_fits(int width, bool is_signed, int64_t value)
+{
+	return (uint64_t)(value + (is_signed ? INT64_C(1) << (width - 1) : 0)) >> width == 0;
+}
+
 /* ORs a value into zeroed bits. Returns whether it fits. */
 static inline bool npu_field_put(uint8_t *bytes, int low, int width, bool is_signed, int64_t value)
 {
@@ -30,7 +37,7 @@ static inline bool npu_field_put(uint8_t *bytes, int low, int width, bool is_sig
 
 	for (bytes += low / 8; bits; bits >>= 8)
 		*bytes++ |= (uint8_t)bits;
-	return (uint64_t)(value + (is_signed ? INT64_C(1) << (width - 1) : 0)) >> width == 0;
+	return npu_field_fits(width, is_signed, value);
 }
 
 static inline int64_t npu_field_get(const uint8_t *bytes, int low, int width, bool is_signed)

@@ -1,113 +1,12 @@
 // SPDX-License-Identifier: MIT
-/* Divides a graph between the CPU and the engine, and takes each engine segment through the stages.
- */
+/* Takes each segment of a graph through the stages, and again if an operation has to leave it. */
 #include <stdlib.h>
 
-#include "compiler/lower.h"
+#include "compiler/partition.h"
 #include "compiler/schedule.h"
 
-/* Phases alternate between the CPU (even) and the engine (odd). */
-struct partition {
-	uint32_t *phases; /* for each operation */
-	uint32_t *order;
-	struct npu_tensor *tensors;
-};
-
-static bool is_engine_phase(uint32_t phase)
-{
-	return phase % 2;
-}
-
-/* Each operation runs as early as it can, which makes the fewest changes of device. */
-static void assign_phases(const struct npu_compiler *compiler, uint32_t *phases)
-{
-	const struct npu_graph *graph = compiler->graph;
-
-	for (uint32_t index = 0; index < graph->operation_count; index++) {
-		const struct npu_operation *op = &graph->operations[index];
-		uint32_t phase = 0;
-
-		for (uint32_t slot = 0; slot < op->input_count; slot++) {
-			const struct npu_operand *input = npu_operation_input(graph, op, slot);
-
-			if (input && input->producer != NPU_NONE)
-				phase = MAX(phase, phases[input->producer]);
-		}
-		phases[index] = phase + (is_engine_phase(phase) !=
-					 !!compiler->plan->placements[index].on_engine);
-	}
-}
-
-/* A job that would only copy bytes between two CPU operations is not worth starting. */
-static void drop_lone_reshapes(struct npu_compiler *compiler, const uint32_t *phases)
-{
-	const struct npu_graph *graph = compiler->graph;
-	bool *works = NPU_NEW(compiler, bool, graph->operation_count + 2), uses_cpu = false;
-
-	for (uint32_t index = 0; index < graph->operation_count; index++) {
-		works[phases[index]] |= graph->operations[index].type != NPU_OP_RESHAPE;
-		uses_cpu |= !is_engine_phase(phases[index]);
-	}
-	for (uint32_t index = 0; uses_cpu && index < graph->operation_count; index++)
-		if (is_engine_phase(phases[index]) && !works[phases[index]])
-			compiler->plan->placements[index] = (struct npu_placement){
-				.reason = "it would be a job of its own, for a plain copy",
-			};
-}
-
-static int compare_phases(const void *a, const void *b, void *context)
-{
-	uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
-	const uint32_t *phases = context;
-
-	if (phases[first] != phases[second])
-		return phases[first] < phases[second] ? -1 : 1;
-	return first < second ? -1 : first > second;
-}
-
-static void mark_bound_tensors(const struct npu_compiler *compiler, struct partition *partition)
-{
-	const struct npu_graph *graph = compiler->graph;
-
-	for (uint32_t index = 0; index < graph->operand_count; index++)
-		partition->tensors[index].bound = compiler->options.keep_tensors ||
-						  graph->operands[index].is_input ||
-						  graph->operands[index].is_output;
-	for (uint32_t index = 0; index < graph->operation_count; index++) {
-		const struct npu_operation *op = &graph->operations[index];
-
-		for (uint32_t slot = 0; slot < op->input_count; slot++) {
-			const struct npu_operand *input = npu_operation_input(graph, op, slot);
-
-			if (input && input->producer != NPU_NONE &&
-			    partition->phases[input->producer] != partition->phases[index])
-				partition->tensors[op->inputs[slot]].bound = true;
-		}
-	}
-}
-
-static struct partition partition_graph(struct npu_compiler *compiler,
-					const struct npu_target *target)
-{
-	const struct npu_graph *graph = compiler->graph;
-	struct partition partition = {
-		.phases = NPU_NEW(compiler, uint32_t, graph->operation_count),
-		.order = NPU_NEW(compiler, uint32_t, graph->operation_count),
-		.tensors = NPU_NEW(compiler, struct npu_tensor, graph->operand_count),
-	};
-
-	for (uint32_t index = 0; index < graph->operation_count; index++) {
-		npu_place_operation(graph, index, target, &compiler->plan->placements[index]);
-		partition.order[index] = index;
-	}
-	assign_phases(compiler, partition.phases);
-	drop_lone_reshapes(compiler, partition.phases);
-	assign_phases(compiler, partition.phases);
-	qsort_r(partition.order, graph->operation_count, sizeof(uint32_t), compare_phases,
-		partition.phases);
-	mark_bound_tensors(compiler, &partition);
-	return partition;
-}
+/* Each costs a compilation. After so many, an operation takes all later ones to the CPU with it. */
+#define MAX_RESTARTS 16
 
 /* Operations that became no layer count with the one that made their input. */
 static void complete_groups(struct npu_compiler *compiler, const uint32_t *operations,
@@ -148,14 +47,15 @@ static void compile_segment(struct npu_compiler *compiler, struct npu_tensor *te
 	while (!npu_schedule_place(&schedule));
 	if (compiler->options.graphviz)
 		npu_draw_schedule(&schedule);
+	npu_schedule_place_scratch(&schedule);
 	npu_schedule_emit(&schedule);
 	complete_groups(compiler, operations, count);
 }
 
-static void compile_graph(struct npu_compiler *compiler, const struct npu_target *target)
+static void compile_graph(struct npu_compiler *compiler)
 {
 	uint32_t count = compiler->graph->operation_count;
-	struct partition partition = partition_graph(compiler, target);
+	struct npu_partition partition = npu_partition_graph(compiler);
 	const struct npu_allocation *mark = compiler->allocations;
 
 	if (compiler->options.graphviz)
@@ -164,7 +64,7 @@ static void compile_graph(struct npu_compiler *compiler, const struct npu_target
 		uint32_t phase = partition.phases[partition.order[first]];
 
 		end = first + 1;
-		if (!is_engine_phase(phase)) {
+		if (!npu_is_engine_phase(phase)) {
 			*NPU_APPEND_RESULT(compiler, steps) =
 				(struct npu_step){ .kind = NPU_STEP_CPU,
 						   .operation = partition.order[first] };
@@ -200,13 +100,51 @@ static int check_target(const struct npu_target *target, struct npu_diag *diag)
 	return 0;
 }
 
-/* Kept apart from its caller so that no variable there changes between setjmp() and longjmp(). */
-static __attribute__((noinline)) int try_compile(struct npu_compiler *compiler,
-						 const struct npu_target *target)
+static void start_over(struct npu_compiler *compiler)
 {
+	struct npu_plan *plan = compiler->plan;
+
+	npu_compiler_free_since(compiler, NULL);
+	compiler->image.count = compiler->steps.count = compiler->probes.count = 0;
+	compiler->scratch_bytes = plan->scratch_bytes = 0;
+	compiler->group_count = plan->peak_activation_bytes = 0;
+	compiler->error = 0;
+	for (uint32_t index = 0; index < plan->placement_count; index++)
+		plan->placements[index].group = 0;
+}
+
+/* Kept apart from its caller so that no variable there changes between setjmp() and longjmp(). */
+static __attribute__((noinline)) int try_compile(struct npu_compiler *compiler)
+{
+	start_over(compiler);
 	if (!setjmp(compiler->failure))
-		compile_graph(compiler, target);
+		compile_graph(compiler);
 	return compiler->error;
+}
+
+static void give_up_later_operations(struct npu_compiler *compiler)
+{
+	struct npu_plan *plan = compiler->plan;
+
+	for (uint32_t index = compiler->operation; index < plan->placement_count; index++)
+		if (plan->placements[index].on_engine)
+			plan->placements[index] = (struct npu_placement){
+				.reason = "too many earlier operations were too large to compile",
+			};
+}
+
+/* Draws only the attempt that succeeds. */
+static int compile_what_fits(struct npu_compiler *compiler)
+{
+	FILE *graphviz = compiler->options.graphviz;
+	int error;
+
+	compiler->options.graphviz = NULL;
+	for (int restarts = 0; (error = try_compile(compiler)) == -E2BIG; restarts++)
+		if (restarts >= MAX_RESTARTS)
+			give_up_later_operations(compiler);
+	compiler->options.graphviz = graphviz;
+	return !error && graphviz ? try_compile(compiler) : error;
 }
 
 int npu_compile(const struct npu_graph *graph, const struct npu_target *target,
@@ -227,8 +165,10 @@ int npu_compile(const struct npu_graph *graph, const struct npu_target *target,
 	if (!plan->placements)
 		return npu_diag_no_memory(diag);
 	plan->placement_count = graph->operation_count;
+	for (uint32_t index = 0; index < graph->operation_count; index++)
+		npu_place_operation(graph, index, target, &plan->placements[index]);
 
-	error = try_compile(&compiler, target);
+	error = compile_what_fits(&compiler);
 	npu_compiler_free_since(&compiler, NULL);
 	plan->steps = compiler.steps.items;
 	plan->step_count = (uint32_t)compiler.steps.count;

@@ -92,13 +92,16 @@ struct npu_compile_options {
 	FILE *graphviz;	     /* if set, receives a graph for each stage */
 };
 
-/* With no target every operation goes to the CPU. The graph must outlive only this call. */
+/*
+ * Fails only for an unknown engine or a lack of memory: what is past a limit goes to the CPU, as
+ * everything does with no target. The graph must outlive only this call.
+ */
 int npu_compile(const struct npu_graph *graph, const struct npu_target *target,
 		const struct npu_compile_options *options, struct npu_plan *plan,
 		struct npu_diag *diag);
 void npu_plan_release(struct npu_plan *plan);
 
-/* Fills in where one operation would run, without compiling the graph. */
+/* Where one operation would run. Compiling may yet find that it falls into too many pieces. */
 void npu_place_operation(const struct npu_graph *graph, uint32_t operation,
 			 const struct npu_target *target, struct npu_placement *placement);
 

@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 #include "compiler/context.h"
 
+#include <stdarg.h>
 #include <stdlib.h>
 
 #define MAX_IMAGE_BYTES ((size_t)2000 << 20)
@@ -10,9 +11,22 @@ struct npu_allocation {
 	max_align_t data[];
 };
 
-void npu_compiler_unwind(struct npu_compiler *compiler, int error)
+void npu_compiler_out_of_memory(struct npu_compiler *compiler)
 {
-	compiler->error = error;
+	compiler->error = npu_diag_no_memory(compiler->diag);
+	longjmp(compiler->failure, 1);
+}
+
+void npu_compiler_give_up(struct npu_compiler *compiler, const char *format, ...)
+{
+	struct npu_placement *placement = &compiler->plan->placements[compiler->operation];
+	va_list arguments;
+
+	placement->on_engine = false;
+	va_start(arguments, format);
+	vsnprintf(placement->reason, sizeof(placement->reason), format, arguments);
+	va_end(arguments);
+	compiler->error = -E2BIG;
 	longjmp(compiler->failure, 1);
 }
 
@@ -23,7 +37,7 @@ void *npu_compiler_alloc(struct npu_compiler *compiler, size_t count, size_t siz
 	if (count <= SIZE_MAX / 2 / size)
 		allocation = calloc(1, sizeof(*allocation) + count * size);
 	if (!allocation)
-		npu_compiler_unwind(compiler, npu_diag_no_memory(compiler->diag));
+		npu_compiler_out_of_memory(compiler);
 	allocation->next = compiler->allocations;
 	compiler->allocations = allocation;
 	return allocation->data;
@@ -55,12 +69,12 @@ void *npu_compiler_grow(struct npu_compiler *compiler, void *items, size_t *capa
 void *npu_compiler_grow_result(struct npu_compiler *compiler, void *items, size_t *capacity,
 			       size_t count, size_t size)
 {
-	if (count <= *capacity)
+	if (items && count <= *capacity)
 		return items;
-	*capacity = count + count / 2;
+	*capacity = count + count / 2 + 1;
 	items = reallocarray(items, *capacity, size);
 	if (!items)
-		npu_compiler_unwind(compiler, npu_diag_no_memory(compiler->diag));
+		npu_compiler_out_of_memory(compiler);
 	return items;
 }
 
@@ -70,9 +84,9 @@ size_t npu_image_reserve(struct npu_compiler *compiler, size_t bytes, size_t ali
 	size_t more = offset - compiler->image.count + bytes;
 
 	if (offset > MAX_IMAGE_BYTES || bytes > MAX_IMAGE_BYTES - offset)
-		npu_compiler_fail(compiler, -E2BIG,
-				  "the packed weights and commands exceed the limit of %zu MiB",
-				  MAX_IMAGE_BYTES >> 20);
+		npu_compiler_give_up(compiler,
+				     "the packed weights and commands exceed the limit of %zu MiB",
+				     MAX_IMAGE_BYTES >> 20);
 	compiler->image.items = npu_compiler_grow_result(
 		compiler, compiler->image.items, &compiler->image.capacity, offset + bytes, 1);
 	memset(compiler->image.items + compiler->image.count, 0, more);

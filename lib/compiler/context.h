@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: MIT */
 /*
  * What every stage of the compiler shares. Its memory is freed together, not piece by piece, so a
- * failure, which can only be a lack of memory or a limit, unwinds straight to npu_compile().
+ * failure unwinds straight to npu_compile(). That is either a lack of memory, or an operation that
+ * turns out to be past a limit, after which compiling starts again with it on the CPU.
  */
 #ifndef NPU_COMPILER_CONTEXT_H
 #define NPU_COMPILER_CONTEXT_H
@@ -35,6 +36,7 @@ struct npu_compiler {
 
 	size_t scratch_bytes; /* that later segments may not reuse: time stamps, when profiling */
 	uint32_t group_count;
+	uint32_t operation; /* being worked on: limits and profiles are charged to it */
 	struct npu_allocation *allocations;
 	jmp_buf failure;
 	int error;
@@ -44,10 +46,10 @@ struct npu_compiler {
 void *npu_compiler_alloc(struct npu_compiler *compiler, size_t count, size_t size);
 /* Frees what was allocated since compiler->allocations had this value. NULL frees everything. */
 void npu_compiler_free_since(struct npu_compiler *compiler, const struct npu_allocation *mark);
-_Noreturn void npu_compiler_unwind(struct npu_compiler *compiler, int error);
-
-#define npu_compiler_fail(compiler, error, ...) \
-	npu_compiler_unwind(compiler, npu_diag_fail((compiler)->diag, error, __VA_ARGS__))
+_Noreturn void npu_compiler_out_of_memory(struct npu_compiler *compiler);
+/* Sends the present operation to the CPU for this reason, and unwinds with -E2BIG. */
+_Noreturn void npu_compiler_give_up(struct npu_compiler *compiler, const char *format, ...)
+	__attribute__((format(printf, 2, 3)));
 
 #define NPU_NEW(compiler, type, count) ((type *)npu_compiler_alloc(compiler, count, sizeof(type)))
 

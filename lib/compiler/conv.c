@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Fits a convolution to the array: several pixels at once if it is small, in pieces if it is deep.
- */
+/* Fits a convolution to the array: several pixels at once if it is small, in pieces if deep. */
 #include "compiler/pack.h"
 
 #define MAX_PIXELS 8

@@ -1,9 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* Walks through the groups once more, and turns each stripe into commands. */
 #include "compiler/ring.h"
-#include "graph/arena.h"
 
-#define MAX_RUN_BYTES 65536
 #define MAX_RUNS 32768
 #define MAX_DRAM_STRIDE (1 << 27)
 
@@ -22,11 +20,11 @@ static void move_buffers(struct emitter *emitter, enum npu_unit unit)
 	NPU_FOR_EACH(item, &emitter->group->buffers) {
 		const struct npu_buffer *buffer = *item;
 
-		for (uint32_t done = 0; done < buffer->bytes; done += MAX_RUN_BYTES) {
+		for (uint32_t done = 0; done < buffer->bytes; done += NPU_MAX_RUN_BYTES) {
 			struct npu_transfer transfer = {
 				.offset = buffer->address + done,
 				.chip = buffer->address + done,
-				.run_last = MIN(buffer->bytes - done, MAX_RUN_BYTES) - 1,
+				.run_last = MIN(buffer->bytes - done, NPU_MAX_RUN_BYTES) - 1,
 			};
 
 			npu_stream_touch(&emitter->stream, unit, NPU_SPACE_ACTIVATIONS,
@@ -75,9 +73,9 @@ static int64_t shape_runs(struct npu_transfer *transfer, const struct npu_map *m
 
 	transfer->offset += done / run * map->run_stride + done % run;
 	transfer->chip += done;
-	if (run <= MAX_RUN_BYTES && stride_fits(map->run_stride))
+	if (run <= NPU_MAX_RUN_BYTES && stride_fits(map->run_stride))
 		runs = MIN((map->row_bytes - done) / run, MAX_RUNS);
-	transfer->run_last = MIN(run - done % run, MAX_RUN_BYTES) - 1;
+	transfer->run_last = MIN(run - done % run, NPU_MAX_RUN_BYTES) - 1;
 	transfer->inner_last = runs - 1;
 	transfer->inner_chip = runs > 1 ? run : 0;
 	transfer->inner_dram = runs > 1 ? map->run_stride : 0;
@@ -89,8 +87,8 @@ static void merge_rows(struct npu_transfer *transfer)
 {
 	int64_t run = transfer->run_last + 1, bytes = run * (transfer->outer_last + 1);
 
-	if (transfer->outer_dram == run && transfer->outer_chip == run && bytes <= MAX_RUN_BYTES &&
-	    !transfer->inner_last) {
+	if (transfer->outer_dram == run && transfer->outer_chip == run &&
+	    bytes <= NPU_MAX_RUN_BYTES && !transfer->inner_last) {
 		transfer->run_last = bytes - 1;
 		transfer->outer_last = 0;
 	}
@@ -125,15 +123,6 @@ static void move_rows(struct emitter *emitter, enum npu_unit unit, struct npu_ma
 	}
 }
 
-static uint32_t first_reader(const struct emitter *emitter, const struct npu_map *map)
-{
-	struct npu_input **input = map->readers.items;
-
-	while ((*input)->reader->index < emitter->group->first)
-		input++;
-	return (*input)->reader->operation;
-}
-
 static void load_rows(void *context, struct npu_map *map, int32_t first, int32_t end)
 {
 	struct emitter *emitter = context;
@@ -144,7 +133,7 @@ static void load_rows(void *context, struct npu_map *map, int32_t first, int32_t
 		first = buffer->loaded_rows;
 	if (first >= end)
 		return;
-	emitter->stream.operation = first_reader(emitter, map);
+	emitter->compiler->operation = map->readers.items[map->first_reader]->reader->operation;
 	move_rows(emitter, NPU_UNIT_LOAD, map, first, end);
 	buffer->loaded_rows = end;
 }
@@ -187,7 +176,7 @@ static void compute_rows(void *context, struct npu_layer *layer, int32_t first, 
 	const struct npu_part *part = layer->parts.items;
 	struct emitter *emitter = context;
 
-	emitter->stream.operation = layer->operation;
+	emitter->compiler->operation = layer->operation;
 	while (part < layer->parts.items + layer->parts.count)
 		part = compute_parts(emitter, layer, part, slice);
 	if (layer->output->must_store || layer->output->loaded)
@@ -216,62 +205,6 @@ static void emit_group(struct emitter *emitter, const struct npu_group *group)
 	}
 }
 
-struct scratch {
-	NPU_ARRAY(struct npu_lifetime) lifetimes;
-	NPU_ARRAY(struct npu_storage *) storages;
-};
-
-static void use_scratch(struct npu_compiler *compiler, struct scratch *scratch,
-			struct npu_storage *storage, uint32_t group)
-{
-	if (!storage || storage->home != NPU_HOME_SCRATCH)
-		return;
-	if (!storage->lifetime) {
-		*NPU_APPEND(compiler, &scratch->lifetimes) =
-			(struct npu_lifetime){ .bytes = storage->bytes, .first = group };
-		*NPU_APPEND(compiler, &scratch->storages) = storage;
-		storage->lifetime = (uint32_t)scratch->storages.count;
-	}
-	scratch->lifetimes.items[storage->lifetime - 1].last = group;
-}
-
-/* Returns the end of the segment's tensors in the scratch region. */
-static size_t place_scratch(struct npu_schedule *schedule)
-{
-	struct npu_compiler *compiler = schedule->segment->compiler;
-	struct scratch scratch = { 0 };
-	size_t bytes = 0;
-	int error;
-
-	for (uint32_t index = 0; index < schedule->groups.count; index++) {
-		const struct npu_group *group = &schedule->groups.items[index];
-
-		NPU_FOR_EACH(buffer, &group->buffers) {
-			const struct npu_map *map = (*buffer)->map;
-
-			if (map->must_store || map->loaded)
-				use_scratch(compiler, &scratch, map->storage, index);
-		}
-		for (int i = group->first; i < group->end; i++) {
-			NPU_FOR_EACH(part, &schedule->segment->layers.items[i]->parts) {
-				if (!part->weights)
-					continue;
-				use_scratch(compiler, &scratch, part->weights->filter.storage,
-					    index);
-				use_scratch(compiler, &scratch, part->weights->bias.storage, index);
-			}
-		}
-	}
-	error = npu_arena_place(scratch.lifetimes.items, (uint32_t)scratch.lifetimes.count, &bytes,
-				compiler->diag);
-	if (error)
-		npu_compiler_unwind(compiler, error);
-	for (size_t i = 0; i < scratch.storages.count; i++)
-		scratch.storages.items[i]->offset =
-			compiler->scratch_bytes + scratch.lifetimes.items[i].offset;
-	return compiler->scratch_bytes + npu_arena_round(bytes);
-}
-
 void npu_schedule_emit(struct npu_schedule *schedule)
 {
 	struct npu_compiler *compiler = schedule->segment->compiler;
@@ -283,7 +216,6 @@ void npu_schedule_emit(struct npu_schedule *schedule)
 			  .context = &emitter },
 	};
 
-	compiler->scratch_bytes = place_scratch(schedule);
 	npu_stream_init(&emitter.stream, compiler);
 	npu_ring_init(&emitter.ring, &emitter.stream);
 	NPU_FOR_EACH(group, &schedule->groups)

@@ -29,8 +29,7 @@ static int32_t rows_before(const struct npu_axis *y, int32_t output_row)
 static uint64_t worst_cycles(const struct npu_part *part, int32_t rows, int32_t tiles,
 			     const struct npu_target *target)
 {
-	/* A convolution's lanes may be unevenly loaded, and any other mode's three reads may clash.
-	 */
+	/* A convolution's lanes may be unevenly loaded, and other modes' three reads may clash. */
 	uint64_t row_cycles = npu_part_row_cycles(part, target);
 
 	if (part->arithmetic->mode != NPU_MODE_CONV)
@@ -40,13 +39,24 @@ static uint64_t worst_cycles(const struct npu_part *part, int32_t rows, int32_t 
 	return (row_cycles * rows + 1) * tiles + COMMAND_WORST_CYCLES;
 }
 
+static int32_t image_of_row(const struct npu_part *part, int32_t output_row)
+{
+	return output_row / (part->out.map->rows / part->images);
+}
+
 uint64_t npu_slice_worst_cycles(const struct npu_part *part, const struct npu_slice *slice,
 				const struct npu_target *target)
 {
-	int32_t rows =
-		rows_before(&part->y, slice->end_row) - rows_before(&part->y, slice->first_row);
+	int32_t last = image_of_row(part, slice->end_row - 1);
+	uint64_t cycles = 0;
 
-	return rows ? worst_cycles(part, rows, slice->tiles, target) : 0;
+	for (int32_t image = image_of_row(part, slice->first_row); image <= last; image++) {
+		struct npu_axis y = npu_part_image_rows(part, image);
+		int32_t rows = rows_before(&y, slice->end_row) - rows_before(&y, slice->first_row);
+
+		cycles += rows ? worst_cycles(part, rows, slice->tiles, target) : 0;
+	}
+	return cycles;
 }
 
 static int64_t ring_offset(const struct npu_map *map, int64_t rows)
@@ -111,8 +121,7 @@ static void encode_slide(struct npu_compute *command, const struct npu_part *par
 	command->x_step = part->a.pixel_bytes;
 }
 
-/* Where every channel is treated alike, a row of pixels is one long pixel, which fills the tiles.
- */
+/* Where all channels are treated alike, a row is one long pixel, which fills the tiles. */
 static bool can_flatten(const struct npu_part *part)
 {
 	const struct npu_axis *x = &part->x;
@@ -210,14 +219,14 @@ static int32_t rows_until_wrap(const struct npu_map *map, int32_t row, int32_t s
 	return map && step ? howmany(map->buffer->rows - row % map->buffer->rows, step) : INT32_MAX;
 }
 
-void npu_encode_slice(struct npu_stream *stream, const struct npu_part *part,
-		      const struct npu_slice *slice)
+static void encode_image(struct npu_stream *stream, const struct npu_part *part,
+			 struct npu_axis rows, const struct npu_slice *slice)
 {
 	const struct npu_target *target = &stream->compiler->target;
-	int32_t end = rows_before(&part->y, slice->end_row);
+	int32_t end = rows_before(&rows, slice->end_row);
 
-	for (int32_t first = rows_before(&part->y, slice->first_row); first < end;) {
-		struct npu_axis y = npu_axis_select(part->y, first, 1, end - first);
+	for (int32_t first = rows_before(&rows, slice->first_row); first < end;) {
+		struct npu_axis y = npu_axis_select(rows, first, 1, end - first);
 		struct npu_compute command = *part->arithmetic;
 
 		y.count = MIN(y.count, rows_until_wrap(part->out.map, y.out, y.out_step));
@@ -232,4 +241,13 @@ void npu_encode_slice(struct npu_stream *stream, const struct npu_part *part,
 				   worst_cycles(part, y.count, slice->tiles, target));
 		first += y.count;
 	}
+}
+
+void npu_encode_slice(struct npu_stream *stream, const struct npu_part *part,
+		      const struct npu_slice *slice)
+{
+	int32_t last = image_of_row(part, slice->end_row - 1);
+
+	for (int32_t image = image_of_row(part, slice->first_row); image <= last; image++)
+		encode_image(stream, part, npu_part_image_rows(part, image), slice);
 }

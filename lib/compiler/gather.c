@@ -127,8 +127,7 @@ static void transpose_tiles(struct npu_lowering *lowering, struct npu_channels f
 	npu_end_layer(lowering, layer);
 }
 
-/* The two sides' numbers of columns, if given, let a tile be a row of the tensor as others see it.
- */
+/* Each side's number of columns, if given, lets a tile be a row of the tensor as others see it. */
 void npu_gather(struct npu_lowering *lowering, struct npu_storage *from,
 		const struct npu_view *view, struct npu_storage *to, int32_t input_columns,
 		int32_t output_columns)

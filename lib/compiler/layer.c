@@ -1,6 +1,9 @@
 // SPDX-License-Identifier: MIT
 #include "compiler/layer.h"
 
+/* Each is at least one command. So many small ones would be faster on the CPU. */
+#define MAX_GRIDS (1 << 18)
+
 struct npu_storage *npu_storage_create(struct npu_compiler *compiler, size_t bytes)
 {
 	struct npu_storage *storage = NPU_NEW(compiler, struct npu_storage, 1);
@@ -65,9 +68,9 @@ struct npu_map *npu_map_view(struct npu_compiler *compiler, struct npu_storage *
 struct npu_map *npu_map_scratch(struct npu_compiler *compiler, int32_t rows, int64_t row_bytes)
 {
 	if (rows * row_bytes > (int64_t)NPU_MAX_TENSOR_BYTES)
-		npu_compiler_fail(compiler, -E2BIG,
-				  "a layer's intermediate results exceed the limit of %zu MiB",
-				  NPU_MAX_TENSOR_BYTES >> 20);
+		npu_compiler_give_up(compiler,
+				     "its intermediate results exceed the limit of %zu MiB",
+				     NPU_MAX_TENSOR_BYTES >> 20);
 	return npu_map_dense(compiler, npu_storage_create(compiler, rows * row_bytes), rows);
 }
 
@@ -103,6 +106,16 @@ struct npu_layer *npu_layer_create(struct npu_compiler *compiler, uint32_t opera
 	return layer;
 }
 
+void npu_layer_add_part(struct npu_compiler *compiler, struct npu_layer *layer,
+			const struct npu_part *part)
+{
+	layer->grids += part->images;
+	if (layer->grids > MAX_GRIDS)
+		npu_compiler_give_up(compiler, "it falls into more than %d regular pieces",
+				     MAX_GRIDS);
+	*NPU_APPEND(compiler, &layer->parts) = *part;
+}
+
 static struct npu_input *input_for(struct npu_compiler *compiler, struct npu_layer *layer,
 				   struct npu_map *map)
 {
@@ -112,6 +125,8 @@ static struct npu_input *input_for(struct npu_compiler *compiler, struct npu_lay
 	NPU_FOR_EACH(known, &layer->inputs)
 		if (known->map == map)
 			return known;
+	if ((layer->inputs.count + 1) * (uint64_t)rows > NPU_MAX_ROWS)
+		npu_compiler_give_up(compiler, "it reads more than %d rows", NPU_MAX_ROWS);
 	input = NPU_APPEND(compiler, &layer->inputs);
 	*input = (struct npu_input){
 		.map = map,
@@ -132,6 +147,16 @@ static void need_rows(struct npu_input *input, int32_t output_row, int64_t first
 	}
 }
 
+static void need_windows(struct npu_input *input, struct npu_axis y)
+{
+	for (int32_t i = 0; i < y.count; i++) {
+		int64_t first = y.in + (int64_t)i * y.in_step;
+
+		need_rows(input, y.out + i * y.out_step, MAX(first, y.in_first),
+			  MIN(first + npu_axis_span(&y), y.in_limit));
+	}
+}
+
 void npu_layer_find_inputs(struct npu_compiler *compiler, struct npu_layer *layer)
 {
 	NPU_FOR_EACH(part, &layer->parts) {
@@ -139,12 +164,8 @@ void npu_layer_find_inputs(struct npu_compiler *compiler, struct npu_layer *laye
 		struct npu_input *input =
 			part->a.map ? input_for(compiler, layer, part->a.map) : NULL;
 
-		for (int32_t i = 0; input && i < y->count; i++) {
-			int64_t first = y->in + (int64_t)i * y->in_step;
-
-			need_rows(input, y->out + i * y->out_step, MAX(first, y->in_first),
-				  MIN(first + npu_axis_span(y), y->in_limit));
-		}
+		for (int32_t image = 0; input && image < part->images; image++)
+			need_windows(input, npu_part_image_rows(part, image));
 		input = part->b.map ? input_for(compiler, layer, part->b.map) : NULL;
 		for (int32_t i = 0; input && i < y->count; i++)
 			need_rows(input, y->out + i * y->out_step, y->b + i * y->b_step,
@@ -183,6 +204,18 @@ struct npu_axis npu_axis_select(struct npu_axis axis, int32_t first, int32_t ste
 		axis.b_step *= step;
 	}
 	return axis;
+}
+
+struct npu_axis npu_part_image_rows(const struct npu_part *part, int32_t image)
+{
+	int32_t rows_above = part->a.map ? part->a.map->rows / part->images * image : 0;
+	struct npu_axis y = part->y;
+
+	y.in += rows_above;
+	y.in_first += rows_above;
+	y.in_limit += rows_above;
+	y.out += part->out.map->rows / part->images * image;
+	return y;
 }
 
 int32_t npu_part_input_bytes(const struct npu_part *part)

@@ -13,6 +13,8 @@
 
 #define NPU_STORAGE_GRANULES 64
 #define NPU_TABLE_BYTES 256
+/* Of a layer's output, times the maps that it reads. The compiler has a table of that size. */
+#define NPU_MAX_ROWS (1 << 22)
 
 enum npu_home {
 	NPU_HOME_SCRATCH,
@@ -54,6 +56,7 @@ struct npu_map {
 
 	/* The state of a walk through a group's stripes. */
 	int32_t ready, ring_rows, largest_step;
+	size_t first_reader; /* the first that is not before the group */
 	struct npu_buffer *buffer;
 	bool loaded; /* by some group, so its producer has to store it */
 };
@@ -102,6 +105,8 @@ struct npu_part {
 	int32_t depth; /* CONV: input channels */
 	struct npu_weights *weights;
 	int32_t first_tile;
+	int32_t images; /* y describes the first; A's rows and the output's divide evenly among them
+			 */
 };
 
 struct npu_input {
@@ -115,6 +120,7 @@ struct npu_layer {
 	uint32_t operation;
 	struct npu_map *output;
 	NPU_ARRAY(struct npu_part) parts;
+	int64_t grids;	      /* the images of all parts */
 	const uint8_t *table; /* applied to every result */
 	size_t table_offset;  /* in the image */
 
@@ -151,6 +157,8 @@ int64_t npu_map_locate(const struct npu_map *map, int32_t row, int32_t *even_row
 
 struct npu_layer *npu_layer_create(struct npu_compiler *compiler, uint32_t operation,
 				   struct npu_map *output);
+void npu_layer_add_part(struct npu_compiler *compiler, struct npu_layer *layer,
+			const struct npu_part *part);
 /* Lists the maps that the parts read, and the rows of them that each output row needs. */
 void npu_layer_find_inputs(struct npu_compiler *compiler, struct npu_layer *layer);
 
@@ -164,6 +172,8 @@ static inline int64_t npu_axis_span(const struct npu_axis *axis)
 	return (int64_t)(axis->taps - 1) * axis->tap_step + 1;
 }
 
+/* The rows of one of a part's images. */
+struct npu_axis npu_part_image_rows(const struct npu_part *part, int32_t image);
 /* The bytes of a pixel that a part reads from A, and that it writes. */
 int32_t npu_part_input_bytes(const struct npu_part *part);
 int32_t npu_part_output_bytes(const struct npu_part *part);

@@ -130,15 +130,8 @@ void npu_add_images(struct npu_lowering *lowering, struct npu_layer *layer, stru
 	int32_t in_rows = part.a.map ? part.a.map->rows / images : 0;
 	int32_t out_rows = layer->output->rows / images;
 
-	if (images > 1 && merge_images(&part.y, images, in_rows, out_rows))
-		images = 1;
-	for (int32_t image = 0; image < images; image++) {
-		*NPU_APPEND(lowering->compiler, &layer->parts) = part;
-		part.y.in += in_rows;
-		part.y.in_first += in_rows;
-		part.y.in_limit += in_rows;
-		part.y.out += out_rows;
-	}
+	part.images = images > 1 && merge_images(&part.y, images, in_rows, out_rows) ? 1 : images;
+	npu_layer_add_part(lowering->compiler, layer, &part);
 }
 
 void npu_add_layer(struct npu_lowering *lowering, struct npu_part part, int32_t images)

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Lowering turns each operation into layers. Each lower_*.c has a family's limits and its layers.
- */
+/* Lowering turns operations into layers. Each lower_*.c has a family's limits and its layers. */
 #ifndef NPU_COMPILER_LOWER_H
 #define NPU_COMPILER_LOWER_H
 
@@ -8,6 +7,8 @@
 
 /* The most grids that one operation may fall into, for each image of a batch. */
 #define NPU_MAX_PARTS 4096
+/* The most terms in one sum. */
+#define NPU_MAX_SUM_LENGTH (1 << 21)
 
 struct npu_tensor {
 	bool bound;	  /* something outside its segment reads or writes it */
@@ -104,7 +105,7 @@ struct npu_compute *npu_arithmetic_clone(struct npu_lowering *lowering,
 /* From the operation's first input to its output, with its activation. */
 struct npu_compute *npu_arithmetic_of(struct npu_lowering *lowering, enum npu_mode mode);
 void npu_arithmetic_scale(struct npu_compute *arithmetic, struct npu_rescale rescale);
-/* To nearest, with ties away from zero. Exact for averages of up to 2^21 bytes. */
+/* To nearest, with ties away from zero. Exact for averages of NPU_MAX_SUM_LENGTH bytes. */
 void npu_arithmetic_divide(struct npu_compute *arithmetic, int64_t divisor);
 
 /* Pieces that several families use. */

@@ -3,7 +3,6 @@
 #include "compiler/pack.h"
 
 #define MAX_DEPTHWISE_TAPS 1024
-#define MAX_SUM_LENGTH (1 << 21)
 #define MAX_KERNEL_ROWS 1024
 
 static const struct npu_operand *input_of(const struct npu_lowering *lowering, uint32_t slot)
@@ -18,7 +17,8 @@ static bool check_product(const struct npu_lowering *lowering)
 			  npu_shape_elements(&output->shape);
 
 	if (!npu_check_bytes(lowering, input_of(lowering, 1)) ||
-	    !npu_check_limit(lowering, "the length of each sum", (int64_t)length, MAX_SUM_LENGTH))
+	    !npu_check_limit(lowering, "the length of each sum", (int64_t)length,
+			     NPU_MAX_SUM_LENGTH))
 		return false;
 	if (bias && bias->type != NPU_DTYPE_INT32)
 		return npu_refuse(lowering, "the bias is %s, and the engine takes int32",
@@ -84,8 +84,7 @@ static struct npu_storage *transpose(struct npu_lowering *lowering, struct npu_s
 	return to;
 }
 
-/* For a filter of [outputs, rows, columns, depth]. The loader wants a late one's outputs adjacent.
- */
+/* For a filter of [outputs, rows, columns, depth]. The loader wants late outputs adjacent. */
 static void set_strides(struct npu_lowering *lowering, struct npu_filter *filter, int32_t outputs,
 			int32_t rows, int32_t columns, int32_t depth)
 {
@@ -270,8 +269,7 @@ static void lower_dense(struct npu_lowering *lowering)
 	struct npu_filter filter = filter_of(lowering, &part.arithmetic);
 	struct npu_layer *layer = npu_begin_layer(lowering, part.out.map);
 
-	/* A flattened image is read in the rows that it was made in, so that it can stay on chip.
-	 */
+	/* A flattened image is read in the rows that it was made in, to keep it on chip. */
 	if (input->bytes == (size_t)depth && input->dense_maps.count &&
 	    input->dense_maps.items[0]->rows <= MAX_KERNEL_ROWS)
 		kernel_rows = input->dense_maps.items[0]->rows;
@@ -289,8 +287,9 @@ const struct npu_lowerer npu_lower_dense = { check_product, lower_dense };
 static bool check_matmul(const struct npu_lowering *lowering)
 {
 	return check_product(lowering) &&
-	       npu_check_limit(lowering, "the number of right-hand matrices",
-			       npu_grid_of(&input_of(lowering, 1)->shape).rows, NPU_MAX_PARTS);
+	       (npu_grid_of(&input_of(lowering, 1)->shape).rows == 1 ||
+		npu_check_limit(lowering, "the number of pairs of matrices",
+				npu_grid_of(&lowering->output->shape).rows, NPU_MAX_PARTS));
 }
 
 static void lower_matmul(struct npu_lowering *lowering)

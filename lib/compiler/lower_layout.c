@@ -88,6 +88,8 @@ static bool check_remap(const struct npu_lowering *lowering)
 	if (value && !value->data)
 		return npu_refuse(lowering, "the padding value is not a constant");
 	return npu_check_same_encoding(lowering) &&
+	       npu_check_limit(lowering, "the number of rows",
+			       npu_grid_of(&lowering->output->shape).rows, NPU_MAX_ROWS) &&
 	       npu_check_limit(lowering, "the number of regular pieces", count_parts(lowering),
 			       4 * (int64_t)NPU_MAX_PARTS);
 }

@@ -147,7 +147,7 @@ static bool check_pool(const struct npu_lowering *lowering)
 		return false;
 	if (is_global(lowering))
 		return npu_check_limit(lowering, "the window's area", (int64_t)in[1] * in[2],
-				       1 << 21);
+				       NPU_MAX_SUM_LENGTH);
 	return npu_check_windows(lowering) &&
 	       npu_check_limit(lowering, "the window's area", (int64_t)attr->y.size * attr->x.size,
 			       MAX_WINDOW_CELLS) &&
@@ -240,7 +240,7 @@ static bool check_reduce(const struct npu_lowering *lowering)
 				  first, end - 1);
 	return npu_check_limit(lowering, "the length of each sum",
 			       (int64_t)npu_shape_product(&lowering->input->shape, first, end),
-			       1 << 21);
+			       NPU_MAX_SUM_LENGTH);
 }
 
 /* A sum over the last axes is a convolution with ones. */

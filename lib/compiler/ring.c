@@ -3,7 +3,6 @@
 
 /* Smaller pieces free the ring sooner, and cost more commands. */
 #define PIECES 8
-#define MAX_RUN_BYTES 65536
 
 static const struct npu_target *target_of(const struct npu_ring *ring)
 {
@@ -79,14 +78,13 @@ static void load(struct npu_ring *ring, struct npu_storage *storage, struct npu_
 	npu_stream_transfer(ring->stream, NPU_UNIT_WEIGHT, storage, transfer);
 }
 
-/* A tile larger than a piece goes in pieces, so that most of it can enter while another is in use.
- */
+/* A large tile goes in pieces, so that most of it can enter while another is in use. */
 static void load_packed(struct npu_ring *ring, const struct npu_weights *weights, int32_t tile,
 			int32_t count, int64_t chip)
 {
 	const struct npu_target *target = target_of(ring);
 	int64_t row_bytes = (int64_t)target->lanes * target->columns;
-	int64_t piece_bytes = MIN(row_bytes * target->weight_rows / PIECES, MAX_RUN_BYTES);
+	int64_t piece_bytes = MIN(row_bytes * target->weight_rows / PIECES, NPU_MAX_RUN_BYTES);
 
 	for (int64_t done = 0; done < weights->tile_bytes; done += piece_bytes) {
 		struct npu_transfer transfer = {

@@ -2,6 +2,9 @@
 /* Breaks a mapping from outputs to inputs into the few regular runs that commands can express. */
 #include "compiler/lower.h"
 
+/* Counting stops here, far above what any operation may have. */
+#define MOST_RUNS (1 << 18)
+
 static struct npu_run run_from(const struct npu_lowering *lowering, const struct npu_index_map *map,
 			       int32_t first, int32_t period)
 {
@@ -44,7 +47,7 @@ static int32_t best_period(const struct npu_lowering *lowering, const struct npu
 {
 	int32_t best = 1;
 
-	*fewest = list_runs(lowering, map, 1, map->count, NULL);
+	*fewest = list_runs(lowering, map, 1, MOST_RUNS, NULL);
 	for (int32_t period = 2; period <= map->longest_period && period < *fewest; period++) {
 		int64_t count = list_runs(lowering, map, period, *fewest, NULL);
 

@@ -143,7 +143,7 @@ static double layers_load(const struct search *search, struct load *load)
 	}
 	for (int i = search->walk.first; i < search->walk.end; i++) {
 		const struct npu_layer *layer = layers[i];
-		double commands = (double)layer->stripes * (double)layer->parts.count;
+		double commands = (double)layer->stripes * (double)layer->grids;
 		int loads = weight_rows > search->target->weight_rows ? layer->stripes : 1;
 
 		cycles += (double)layer->cycles * SKIPPING_FACTOR + commands * COMMAND_CYCLES;
@@ -239,8 +239,7 @@ static struct outcome try_group(struct search *search, int32_t stripe_bytes, int
 			for (const struct carried *map = carried; map < carried + count; map++)
 				add_load(&load, &map->loads[!!(state & map->before)]
 							   [!!(kept & map->after)]);
-			/* With nothing kept, one layer cannot fragment the memory, and may have
-			 * all. */
+			/* A layer on its own cannot fragment the memory, and may have it all. */
 			if (load.chip_bytes + passing_bytes >
 			    (alone && !state && !kept ? search->target->activation_bytes
 						      : budget)) {
@@ -315,10 +314,10 @@ static void try_groups_from(struct search *search, int first)
 		npu_walk_select(&search->walk, first, end);
 		if (try_stripes(search, &stripe_bytes, budget))
 			continue;
-		if (end == first + 1)
-			npu_compiler_fail(segment->compiler, -E2BIG,
-					  "operation %u: one row does not fit on chip",
-					  layer->operation);
+		segment->compiler->operation = layer->operation;
+		if (end == first + 1 && isinf(try_group(search, NPU_TIGHT_STRIPE, budget).cycles))
+			npu_compiler_give_up(segment->compiler,
+					     "the rows that one output reads do not fit on chip");
 		return;
 	}
 }

@@ -12,6 +12,9 @@
 /* How many maps may stay on chip from one group to the next. */
 #define NPU_MAX_KEPT 3
 
+/* As a stripe's size: one row at a time, through rings with no row to spare. */
+#define NPU_TIGHT_STRIPE 0
+
 /* A map's place on chip. Row r lies in slot r % rows. */
 struct npu_buffer {
 	struct npu_map *map;
@@ -39,6 +42,7 @@ struct npu_walk {
 	struct npu_segment *segment;
 	int first, end;
 	NPU_ARRAY(struct npu_map *) maps; /* all that the group touches */
+	int32_t stripe_bytes;		  /* of the last run */
 
 	/* Each may be NULL. */
 	void (*load)(void *context, struct npu_map *map, int32_t first_row, int32_t end_row);
@@ -63,6 +67,8 @@ int64_t npu_buffer_bytes(const struct npu_map *map, int32_t rows, const struct n
 void npu_schedule_choose(struct npu_schedule *schedule);
 /* Gives each buffer an address. If they do not fit, lowers some budgets and returns false. */
 bool npu_schedule_place(struct npu_schedule *schedule);
+/* Gives the tensors that go through DRAM their places in the scratch region. */
+void npu_schedule_place_scratch(struct npu_schedule *schedule);
 /* Appends the jobs to the plan. */
 void npu_schedule_emit(struct npu_schedule *schedule);
 

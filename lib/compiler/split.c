@@ -11,10 +11,12 @@
 #define MAX_ROW_CYCLES (1 << 21)
 #define MAX_COUNT 65536
 #define LONG_RUN_BYTES 64
+#define MAX_PIECES (1 << 17) /* of one layer */
 
 struct splitter {
 	struct npu_compiler *compiler;
 	npu_layer_list result;
+	size_t first_piece; /* of the layer that is being cut */
 };
 
 static bool fields_fit(const struct npu_part *part, const struct npu_target *target)
@@ -22,7 +24,7 @@ static bool fields_fit(const struct npu_part *part, const struct npu_target *tar
 	int64_t reach = (int64_t)(part->x.count - 1) * part->x.in_step + npu_axis_span(&part->x);
 	int64_t offset = llabs((int64_t)part->x.in - part->x.in_first);
 
-	return reach <= MAX_COUNT && part->channels <= MAX_COUNT &&
+	return reach <= MAX_COUNT && part->x.count <= MAX_COUNT && part->channels <= MAX_COUNT &&
 	       (reach + offset) * part->a.pixel_bytes < 1 << 20 &&
 	       npu_part_row_cycles(part, target) * npu_part_tiles(part, target) <= MAX_ROW_CYCLES;
 }
@@ -32,9 +34,11 @@ static bool layer_fits(struct npu_compiler *compiler, struct npu_layer *layer)
 {
 	const struct npu_target *target = &compiler->target;
 	int64_t bytes = 2 * (int64_t)roundup(layer->output->row_bytes, target->lanes);
+	int64_t padding = 2 * NPU_ACTIVATION_BANKS * (int64_t)target->lanes;
+	int64_t most = (int64_t)target->activation_bytes / 4 * 3;
 
 	NPU_FOR_EACH(part, &layer->parts)
-		if (!fields_fit(part, target))
+		if (bytes > most || !fields_fit(part, target))
 			return false;
 	npu_layer_find_inputs(compiler, layer);
 	NPU_FOR_EACH(input, &layer->inputs) {
@@ -44,9 +48,9 @@ static bool layer_fits(struct npu_compiler *compiler, struct npu_layer *layer)
 			rows = MAX(rows, input->highest[row + 1] - input->lowest[row]);
 		bytes += (int64_t)MIN(rows + 1, input->map->rows) *
 			 roundup(input->map->row_bytes, target->lanes);
-		bytes += 2 * NPU_ACTIVATION_BANKS * (int64_t)target->lanes;
+		bytes += padding;
 	}
-	return bytes <= target->activation_bytes / 4 * 3;
+	return bytes <= most;
 }
 
 /*
@@ -83,7 +87,7 @@ static bool skips_pixels(const struct npu_compiler *compiler, const struct npu_l
 	const struct npu_part *part = layer->parts.items;
 	const struct npu_storage *input;
 
-	if (layer->parts.count != 1 || part->arithmetic->mode != NPU_MODE_CONV || !part->a.map)
+	if (layer->grids != 1 || part->arithmetic->mode != NPU_MODE_CONV || !part->a.map)
 		return false;
 	input = part->a.map->storage;
 	return part->x.taps == 1 && part->x.in_step > 1 && part->depth >= LONG_RUN_BYTES &&
@@ -174,7 +178,7 @@ static struct npu_layer *isolate(struct npu_compiler *compiler, const struct npu
 
 	layer = npu_layer_create(compiler, whole->operation, part.out.map);
 	layer->table = whole->table;
-	*NPU_APPEND(compiler, &layer->parts) = part;
+	npu_layer_add_part(compiler, layer, &part);
 	return layer;
 }
 
@@ -221,7 +225,8 @@ static void split_channels(struct splitter *splitter, const struct npu_layer *wh
 	split_part(splitter, whole, &piece);
 	if (part->arithmetic->mode != NPU_MODE_CONV)
 		piece.a.first += npu_part_input_bytes(&piece);
-	piece.b.first += piece.channels;
+	if (part->b.map)
+		piece.b.first += piece.channels;
 	piece.out.first += npu_part_output_bytes(&piece);
 	piece.first_tile += tiles;
 	piece.channels = part->channels - piece.channels;
@@ -235,6 +240,9 @@ static void split_part(struct splitter *splitter, const struct npu_layer *whole,
 	struct npu_layer *layer = isolate(compiler, whole, *part);
 	int32_t tiles = npu_part_tiles(part, &compiler->target);
 
+	if (splitter->result.count - splitter->first_piece == MAX_PIECES)
+		npu_compiler_give_up(compiler, "it would be cut into more than %d pieces",
+				     MAX_PIECES);
 	part = layer->parts.items;
 	if (tiles > 1 && reloads_weights(compiler, layer))
 		split_channels(splitter, whole, part);
@@ -251,23 +259,37 @@ static void split_part(struct splitter *splitter, const struct npu_layer *whole,
 	else if (part->x.count > 1)
 		split_columns(splitter, whole, part);
 	else
-		npu_compiler_fail(compiler, -E2BIG, "operation %u: one window does not fit on chip",
-				  whole->operation);
+		npu_compiler_give_up(compiler,
+				     "one window of %d x %d x %d bytes does not fit on chip",
+				     part->y.taps, part->x.taps, npu_part_input_bytes(part));
+}
+
+static void split_layer(struct splitter *splitter, const struct npu_layer *layer)
+{
+	splitter->first_piece = splitter->result.count;
+	NPU_FOR_EACH(part, &layer->parts) {
+		struct npu_part piece = *part;
+
+		piece.images = 1;
+		for (int32_t image = 0; image < part->images; image++) {
+			piece.y = npu_part_image_rows(part, image);
+			split_part(splitter, layer, &piece);
+		}
+	}
 }
 
 void npu_segment_split(struct npu_segment *segment)
 {
-	struct splitter splitter = { .compiler = segment->compiler };
+	struct npu_compiler *compiler = segment->compiler;
+	struct splitter splitter = { .compiler = compiler };
 
 	NPU_FOR_EACH(layer, &segment->layers) {
-		if (layer_fits(segment->compiler, *layer) &&
-		    !reloads_weights(segment->compiler, *layer) &&
-		    !skips_pixels(segment->compiler, *layer)) {
-			*NPU_APPEND(segment->compiler, &splitter.result) = *layer;
-			continue;
-		}
-		NPU_FOR_EACH(part, &(*layer)->parts)
-			split_part(&splitter, *layer, part);
+		compiler->operation = (*layer)->operation;
+		if (layer_fits(compiler, *layer) && !reloads_weights(compiler, *layer) &&
+		    !skips_pixels(compiler, *layer))
+			*NPU_APPEND(compiler, &splitter.result) = *layer;
+		else
+			split_layer(&splitter, *layer);
 	}
 	segment->layers = splitter.result;
 }

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 #include "compiler/stream.h"
 
+#include <inttypes.h>
+
 /* The slowest bus that a job must survive. */
 #define SLOW_BYTES_PER_CYCLE 2
 #define SLOW_BURST_CYCLES 16
@@ -105,6 +107,35 @@ static void append(struct npu_stream *stream, enum npu_unit unit, const uint32_t
 		*NPU_APPEND(stream->compiler, &stream->stamps[unit].probes) = probe;
 }
 
+static void check_field(struct npu_stream *stream, const char *name, int width, bool is_signed,
+			int64_t value)
+{
+	if (!npu_field_fits(width, is_signed, value))
+		npu_compiler_give_up(stream->compiler,
+				     "a command's %s would be %" PRId64
+				     ", which exceeds its %d bits",
+				     name, value, width);
+}
+
+#define CHECK_FIELD(name, low, width, is_signed) \
+	check_field(stream, #name, width, is_signed, fields->name);
+
+static void encode_transfer(struct npu_stream *stream, uint8_t *bytes,
+			    const struct npu_transfer *fields)
+{
+	if (!npu_transfer_encode(bytes, fields)) {
+		NPU_TRANSFER_FIELDS(CHECK_FIELD)
+	}
+}
+
+static void encode_compute(struct npu_stream *stream, uint8_t *bytes,
+			   const struct npu_compute *fields)
+{
+	if (!npu_compute_encode(bytes, fields)) {
+		NPU_COMPUTE_FIELDS(CHECK_FIELD)
+	}
+}
+
 /* Stores the times of a unit's next batch of commands, once they have finished. */
 static void save_stamps(struct npu_stream *stream, enum npu_unit unit)
 {
@@ -130,7 +161,7 @@ static void save_stamps(struct npu_stream *stream, enum npu_unit unit)
 	}
 	compiler->scratch_bytes += (size_t)STAMP_BATCH * beat;
 	waits[unit] = stream->job_start[unit] + first + count;
-	npu_transfer_encode(bytes, &transfer);
+	encode_transfer(stream, bytes, &transfer);
 	append(stream, NPU_UNIT_STORE, waits, bytes, sizeof(bytes), -1);
 	stream->worst_cycles += SLOW_LATENCY;
 	stamps->saved += count;
@@ -145,7 +176,7 @@ static int32_t add_probe(struct npu_stream *stream, enum npu_unit unit, uint64_t
 
 	*probe = (struct npu_probe){
 		.step = (uint32_t)stream->compiler->steps.count,
-		.operation = stream->operation,
+		.operation = stream->compiler->operation,
 		.unit = unit,
 		.dram_bytes = (uint32_t)dram_bytes,
 	};
@@ -160,14 +191,10 @@ static int32_t add_probe(struct npu_stream *stream, enum npu_unit unit, uint64_t
 }
 
 static void issue(struct npu_stream *stream, enum npu_unit unit, const uint8_t *bytes, size_t size,
-		  bool fits, uint64_t dram_bytes)
+		  uint64_t dram_bytes)
 {
 	bool profile = stream->compiler->options.profile;
 
-	if (!fits)
-		npu_compiler_fail(stream->compiler, -E2BIG,
-				  "operation %u: a size or stride exceeds its field in the command",
-				  stream->operation);
 	append(stream, unit, stream->waits, bytes, size,
 	       profile ? add_probe(stream, unit, dram_bytes) : -1);
 	memset(stream->waits, 0, sizeof(stream->waits));
@@ -241,7 +268,8 @@ void npu_stream_transfer(struct npu_stream *stream, enum npu_unit unit, struct n
 	transfer.region = bind_region(&stream->job, storage, unit == NPU_UNIT_STORE);
 	transfer.offset += (int64_t)storage->offset;
 	stream->worst_cycles += npu_transfer_worst_cycles(&transfer, &stream->compiler->target);
-	issue(stream, unit, bytes, sizeof(bytes), npu_transfer_encode(bytes, &transfer),
+	encode_transfer(stream, bytes, &transfer);
+	issue(stream, unit, bytes, sizeof(bytes),
 	      (transfer.run_last + 1) * (transfer.inner_last + 1) * (transfer.outer_last + 1));
 }
 
@@ -251,8 +279,8 @@ void npu_stream_compute(struct npu_stream *stream, const struct npu_compute *com
 	uint8_t bytes[NPU_COMPUTE_BYTES];
 
 	stream->worst_cycles += worst_cycles;
-	issue(stream, NPU_UNIT_COMPUTE, bytes, sizeof(bytes), npu_compute_encode(bytes, compute),
-	      0);
+	encode_compute(stream, bytes, compute);
+	issue(stream, NPU_UNIT_COMPUTE, bytes, sizeof(bytes), 0);
 }
 
 static bool is_unbound(const struct npu_step *job, const struct npu_storage *storage)
@@ -279,8 +307,7 @@ void npu_stream_end_job(struct npu_stream *stream)
 
 	if (!stream->commands.count)
 		return;
-	/* The store unit goes first, while the stores of the others' stamps cannot yet overwrite
-	 * its. */
+	/* The store unit goes first, before storing the others' stamps overwrites its own. */
 	for (int unit = NPU_UNIT_STORE; compiler->options.profile && unit >= 0; unit--)
 		if (stream->stamps[unit].saved < job_commands(stream, unit))
 			save_stamps(stream, unit);

@@ -18,7 +18,6 @@ enum npu_space {
 /* Commands are numbered from 1 for each unit, across the jobs of a segment. */
 struct npu_stream {
 	struct npu_compiler *compiler;
-	uint32_t operation; /* on whose account commands are profiled */
 
 	uint32_t issued[NPU_UNIT_COUNT], job_start[NPU_UNIT_COUNT], waits[NPU_UNIT_COUNT];
 	uint32_t *last_touch[NPU_SPACE_COUNT][NPU_UNIT_COUNT];

@@ -150,6 +150,7 @@ void npu_lower_operation(struct npu_segment *segment, struct npu_tensor *tensors
 	struct npu_compiler *compiler = segment->compiler;
 	struct npu_lowering lowering = begin(compiler->graph, operation, &compiler->target);
 
+	compiler->operation = operation;
 	lowering.compiler = compiler;
 	lowering.segment = segment;
 	lowering.tensors = tensors;

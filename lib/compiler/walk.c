@@ -30,20 +30,35 @@ void npu_walk_select(struct npu_walk *walk, int first, int end)
 	walk->end = end;
 }
 
-static bool in_group(const struct npu_walk *walk, const struct npu_layer *layer)
+/* A map may have thousands of readers, and each group that reads it is walked many times. */
+static size_t first_reader_from(const struct npu_map *map, int layer)
 {
-	return layer->index >= walk->first && layer->index < walk->end;
+	size_t low = 0, high = map->readers.count;
+
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+
+		if (map->readers.items[middle]->reader->index < layer)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+static bool reads_in_group(const struct npu_walk *walk, const struct npu_map *map, size_t reader)
+{
+	return reader < map->readers.count && map->readers.items[reader]->reader->index < walk->end;
 }
 
 static int32_t lowest_needed(const struct npu_walk *walk, const struct npu_map *map)
 {
 	int32_t lowest = map->rows;
 
-	NPU_FOR_EACH(item, &map->readers) {
-		const struct npu_input *input = *item;
+	for (size_t i = map->first_reader; reads_in_group(walk, map, i); i++) {
+		const struct npu_input *input = map->readers.items[i];
 
-		if (in_group(walk, input->reader))
-			lowest = MIN(lowest, input->lowest[input->reader->done]);
+		lowest = MIN(lowest, input->lowest[input->reader->done]);
 	}
 	return lowest;
 }
@@ -116,8 +131,7 @@ static struct npu_layer *next_sink(const struct npu_walk *walk)
 		struct npu_layer *layer = walk->segment->layers.items[i];
 		const struct npu_map *map = layer->output;
 
-		if (layer->done == map->rows ||
-		    (map->readers.count && in_group(walk, map->readers.items[0]->reader)))
+		if (layer->done == map->rows || reads_in_group(walk, map, 0))
 			continue;
 		if (!next ||
 		    (int64_t)layer->done * next->output->rows < (int64_t)next->done * map->rows)
@@ -130,8 +144,11 @@ void npu_walk_run(struct npu_walk *walk, int32_t stripe_bytes)
 {
 	struct npu_layer **layers = walk->segment->layers.items, *sink;
 
-	NPU_FOR_EACH(map, &walk->maps)
+	walk->stripe_bytes = stripe_bytes;
+	NPU_FOR_EACH(map, &walk->maps) {
 		(*map)->ready = (*map)->ring_rows = (*map)->largest_step = 0;
+		(*map)->first_reader = first_reader_from(*map, walk->first);
+	}
 	for (int i = walk->first; i < walk->end; i++) {
 		layers[i]->done = layers[i]->stripes = 0;
 		layers[i]->stripe_rows = stripe_rows(layers[i], stripe_bytes);
@@ -152,6 +169,8 @@ int32_t npu_walk_ring_rows(const struct npu_walk *walk, const struct npu_map *ma
 	int32_t rows = MAX(map->ring_rows + (moves ? map->largest_step : 0), 1);
 	int32_t spare = (int32_t)walk->segment->compiler->target.activation_bytes / 16 / map->pitch;
 
+	if (walk->stripe_bytes == NPU_TIGHT_STRIPE)
+		return MAX(map->ring_rows, 1);
 	for (int32_t more = 0; more <= spare && more < NPU_ACTIVATION_BANKS; more++) {
 		if (map->ring_sizes >> (rows + more) % NPU_ACTIVATION_BANKS & 1) {
 			rows += more;
