@@ -38,3 +38,4 @@ if get_option('sim_engines').length() > 0
 endif
 subdir('tests/manual')
 subdir('tests/graph')
+subdir('tests/compiler')

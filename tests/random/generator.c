@@ -1,22 +1,26 @@
 // SPDX-License-Identifier: MIT
-#include "generator.h"
+#include "draft.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
 #include "sim/random.h"
 
-#define COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof((array)[0])))
 #define MAX_OPERATIONS 9
+#define MAX_EXTREME_OPERATIONS 3
+#define MAX_DIMENSION (1 << 27) /* so that no maker overflows */
+#define MAX_CONSTANT_BYTES (1 << 22)
+#define FILTER_ROOM 8 /* times the elements of an image */
+#define TRIES_PER_FAMILY 50
+#define WORK_PER_ELEMENT 128 /* taps or products, for each element that a tensor may have */
 
 int32_t generator_between(struct generator *generator, int32_t low, int32_t high)
 {
 	return low + (int32_t)(npu_random(&generator->random) % (uint32_t)(high - low + 1));
 }
 
-static bool one_in(struct generator *generator, uint32_t period)
+bool one_in(struct generator *generator, uint32_t period)
 {
 	return npu_random_one_in(&generator->random, period);
 }
@@ -33,7 +37,7 @@ void generator_fill(struct generator *generator, uint8_t *bytes, size_t count, i
 	}
 }
 
-static void *must_have(void *memory)
+void *must_have(void *memory)
 {
 	if (!memory)
 		abort();
@@ -47,20 +51,43 @@ static uint32_t must_add(int index)
 	return index;
 }
 
-static float near(struct generator *generator, double value, int octaves)
+float near(struct generator *generator, double value, int octaves)
 {
 	return (float)(value * exp2(generator_between(generator, -1000, 1000) * octaves / 1000.0));
 }
 
-static int32_t random_channels(struct generator *generator)
+/* From 1 to most, with each power of two as likely as the next. */
+int32_t any_size(struct generator *generator, int64_t most)
+{
+	int bits = generator_between(generator, 0, 63 - __builtin_clzll(MAX(most, 1)));
+	int32_t size = (1 << bits) + generator_between(generator, -1, 1);
+
+	if (one_in(generator, 2))
+		size += generator_between(generator, 0, (1 << bits) - 1);
+	return (int32_t)MAX(MIN(size, most), 1);
+}
+
+/* Now and then, if shapes are extreme, this replaces an ordinary size with any up to most. */
+int32_t or_extreme(struct generator *generator, int32_t size, int64_t most)
+{
+	return generator->extreme_bits && one_in(generator, 3) ? any_size(generator, most) : size;
+}
+
+int32_t random_channels(struct generator *generator)
 {
 	static const int32_t counts[] = { 1, 2, 3, 4, 8, 15, 16, 16, 17, 24, 32, 33, 48, 70 };
 
-	return counts[generator_between(generator, 0, generator->side ? COUNT_OF(counts) - 1 : 2)];
+	return or_extreme(generator, counts[generator_between(generator, 0, COUNT_OF(counts) - 1)],
+			  1 << 18);
 }
 
-static struct npu_operand bytes_like(struct generator *generator, struct npu_shape shape,
-				     float scale)
+size_t most_elements(const struct generator *generator)
+{
+	return generator->extreme_bits ? (size_t)1 << generator->extreme_bits
+				       : 40 * (size_t)generator->side * generator->side;
+}
+
+struct npu_operand bytes_like(struct generator *generator, struct npu_shape shape, float scale)
 {
 	int32_t lowest = (int32_t)npu_dtype_min(generator->type);
 
@@ -78,23 +105,26 @@ static struct npu_operand bytes_like(struct generator *generator, struct npu_sha
 static uint32_t add_operand(struct generator *generator, struct npu_operand operand)
 {
 	operand.data = NULL;
+	if (generator->extreme_bits &&
+	    npu_shape_elements(&operand.shape) >
+		    MIN(FILTER_ROOM * most_elements(generator),
+			NPU_MAX_TENSOR_BYTES / npu_dtype_size(operand.type))) {
+		generator->oversized = true;
+		operand = (struct npu_operand){ .type = operand.type };
+	}
 	return must_add(npu_graph_add_operand(generator->graph, &operand, NULL));
 }
 
-static uint32_t add_input(struct generator *generator, struct npu_operand operand)
+uint32_t add_input(struct generator *generator, struct npu_operand operand)
 {
 	return generator->inputs[generator->input_count++] = add_operand(generator, operand);
 }
 
-/* A constant, or now and then an input. */
-static uint32_t add_parameter(struct generator *generator, struct npu_operand operand)
+uint32_t add_random_constant(struct generator *generator, struct npu_operand operand)
 {
 	size_t count = npu_shape_elements(&operand.shape);
-	void *data;
+	void *data = must_have(npu_graph_alloc(generator->graph, npu_operand_bytes(&operand)));
 
-	if (generator->side && one_in(generator, 8))
-		return add_input(generator, operand);
-	data = must_have(npu_graph_alloc(generator->graph, npu_operand_bytes(&operand)));
 	if (operand.type != NPU_DTYPE_INT32)
 		generator_fill(generator, data, count, operand.quant.zero_point);
 	for (size_t i = 0; operand.type == NPU_DTYPE_INT32 && i < count; i++)
@@ -103,402 +133,61 @@ static uint32_t add_parameter(struct generator *generator, struct npu_operand op
 	return must_add(npu_graph_add_operand(generator->graph, &operand, NULL));
 }
 
-/* An operation in the making, on the image x. Its output starts as a copy of x. */
-struct draft {
-	struct npu_operation op;
-	uint32_t inputs[4];
-	struct npu_operand x, output;
-};
-
-static void add_operation_input(struct draft *draft, uint32_t operand)
+/* Another tensor of the same shape and encoding, which an operation computes. */
+uint32_t add_reversal(struct generator *generator, uint32_t operand)
 {
-	draft->inputs[draft->op.input_count++] = operand;
+	uint32_t output = add_operand(generator, generator->graph->operands[operand]);
+	struct npu_operation op = {
+		.type = NPU_OP_REVERSE_V2,
+		.input_count = 1,
+		.inputs = &operand,
+		.output_count = 1,
+		.outputs = &output,
+	};
+
+	npu_attributes_init(&op.attr);
+	op.attr.axes = 1;
+	must_add(npu_graph_add_operation(generator->graph, &op, NULL));
+	return output;
 }
 
-static int32_t random_window(struct generator *generator, struct npu_window *window, int32_t inputs,
-			     bool dilates)
+/* A constant, or now and then an input or a result. */
+uint32_t add_parameter(struct generator *generator, struct npu_operand operand)
 {
-	int32_t span;
+	size_t most = MIN(FILTER_ROOM * most_elements(generator), MAX_CONSTANT_BYTES);
+	uint32_t input;
 
-	window->size = one_in(generator, 3)
-			       ? 3
-			       : generator_between(generator, 1, one_in(generator, 4) ? 9 : 5);
-	window->stride = one_in(generator, 2) ? 1 : generator_between(generator, 1, 4);
-	window->dilation = dilates && one_in(generator, 4) ? generator_between(generator, 2, 5) : 1;
-	span = (window->size - 1) * window->dilation + 1;
-	window->before =
-		one_in(generator, 2) ? span / 2 : generator_between(generator, 0, span - 1);
-	window->after = one_in(generator, 2) ? span / 2 : generator_between(generator, 0, span - 1);
-	window->after = MAX(window->after, span - inputs - window->before);
-	return (inputs + window->before + window->after - span) / window->stride + 1;
+	if (!one_in(generator, 8) &&
+	    (!generator->extreme_bits || npu_shape_elements(&operand.shape) <= most))
+		return add_random_constant(generator, operand);
+	input = add_input(generator, operand);
+	if (operand.type == generator->type && operand.shape.rank && !operand.quant.channel_count &&
+	    one_in(generator, 2))
+		return add_reversal(generator, input);
+	return input;
 }
 
-static void random_windows(struct generator *generator, struct draft *draft, bool dilates)
+/* Growth ends somewhere, which keeps the simulation short. */
+static bool may_grow(const struct generator *generator, const struct npu_shape *shape)
 {
-	int32_t *dims = draft->output.shape.dims;
+	const int32_t *dims = shape->dims;
 
-	draft->op.attr.padding = NPU_PADDING_EXPLICIT;
-	dims[1] = random_window(generator, &draft->op.attr.y, dims[1], dilates);
-	dims[2] = random_window(generator, &draft->op.attr.x, dims[2], dilates);
+	if (generator->extreme_bits)
+		return MAX(MAX(dims[0], dims[1]), MAX(dims[2], dims[3])) <= MAX_DIMENSION;
+	return generator->image_count == 1 ||
+	       (npu_shape_elements(shape) <= most_elements(generator) &&
+		dims[0] * dims[1] <= 2048 && dims[3] <= 300);
 }
 
-static void requantize(struct generator *generator, struct draft *draft, float scale)
+static bool is_too_much(const struct generator *generator, const struct draft *draft)
 {
-	draft->output = bytes_like(generator, draft->output.shape, scale);
+	double share =
+		(double)npu_shape_elements(&draft->output.shape) / (double)most_elements(generator);
+
+	return share > 1 || share * draft->taps > WORK_PER_ELEMENT;
 }
 
-static void random_activation(struct generator *generator, struct draft *draft)
-{
-	if (one_in(generator, 3))
-		draft->op.attr.activation =
-			generator_between(generator, NPU_ACTIVATION_RELU, NPU_ACTIVATION_RELU6);
-}
-
-/* Scales the output so that its values spread over the range. */
-static void add_filter(struct generator *generator, struct draft *draft, struct npu_shape shape,
-		       int axis)
-{
-	int32_t outputs = shape.dims[axis];
-	double length = (double)npu_shape_elements(&shape) / outputs;
-	struct npu_operand filter =
-		bytes_like(generator, shape, near(generator, 0.01 / sqrt(length), 1));
-	struct npu_operand bias = { .type = NPU_DTYPE_INT32, .shape = { 1, { outputs } } };
-
-	requantize(generator, draft,
-		   near(generator, draft->x.quant.scale, one_in(generator, 16) ? 20 : 1));
-	draft->output.shape.dims[3] = outputs;
-	if (generator->type == NPU_DTYPE_INT8)
-		filter.quant.zero_point = 0;
-	if (generator->type == NPU_DTYPE_INT8 && !one_in(generator, 4)) {
-		float *scales =
-			must_have(npu_graph_alloc(generator->graph, outputs * sizeof(float)));
-
-		for (int32_t i = 0; i < outputs; i++)
-			scales[i] = near(generator, filter.quant.scale, 2);
-		filter.quant = (struct npu_quant){ .channel_count = outputs,
-						   .axis = axis,
-						   .scales = scales };
-	}
-	add_operation_input(draft, add_parameter(generator, filter));
-	add_operation_input(draft, add_parameter(generator, bias));
-	if (one_in(generator, 16))
-		draft->output = (struct npu_operand){ .type = NPU_DTYPE_INT32,
-						      .shape = draft->output.shape };
-	else
-		random_activation(generator, draft);
-}
-
-static int32_t random_divisor(struct generator *generator, int32_t number)
-{
-	int32_t divisor = generator_between(generator, 1, number);
-
-	while (number % divisor)
-		divisor--;
-	return divisor;
-}
-
-static void make_conv(struct generator *generator, struct draft *draft)
-{
-	struct npu_attributes *attr = &draft->op.attr;
-	int32_t depth = draft->x.shape.dims[3];
-
-	draft->op.type = NPU_OP_CONV_2D;
-	attr->groups = one_in(generator, 5) ? random_divisor(generator, depth) : 1;
-	attr->y.size = attr->x.size = 1;
-	if (!one_in(generator, 3))
-		random_windows(generator, draft, true);
-	add_filter(generator, draft,
-		   (struct npu_shape){ 4,
-				       { roundup(random_channels(generator), attr->groups),
-					 attr->y.size, attr->x.size, depth / attr->groups } },
-		   0);
-}
-
-static void make_depthwise(struct generator *generator, struct draft *draft)
-{
-	int32_t multiplier = one_in(generator, 4) ? generator_between(generator, 2, 5) : 1;
-
-	draft->op.type = NPU_OP_DEPTHWISE_CONV_2D;
-	random_windows(generator, draft, true);
-	add_filter(generator, draft,
-		   (struct npu_shape){ 4,
-				       { 1, draft->op.attr.y.size, draft->op.attr.x.size,
-					 draft->x.shape.dims[3] * multiplier } },
-		   3);
-}
-
-static void make_transpose_conv(struct generator *generator, struct draft *draft)
-{
-	struct npu_attributes *attr = &draft->op.attr;
-	int32_t *dims = draft->output.shape.dims;
-
-	draft->op.type = NPU_OP_TRANSPOSE_CONV;
-	attr->padding = one_in(generator, 2) ? NPU_PADDING_SAME : NPU_PADDING_VALID;
-	for (int axis = 1; axis <= 2; axis++) {
-		struct npu_window *window = axis == 1 ? &attr->y : &attr->x;
-
-		window->size = generator_between(generator, 1, 5);
-		window->stride = generator_between(generator, 1, 3);
-		dims[axis] = attr->padding == NPU_PADDING_SAME
-				     ? dims[axis] * window->stride
-				     : (dims[axis] - 1) * window->stride + window->size;
-	}
-	add_filter(generator, draft,
-		   (struct npu_shape){
-			   4, { random_channels(generator), attr->y.size, attr->x.size, dims[3] } },
-		   0);
-	attr->shape = draft->output.shape;
-}
-
-/* On each pixel, or on a whole image, whose sums can be longer than the weight ring. */
-static void make_dense(struct generator *generator, struct draft *draft)
-{
-	struct npu_shape *shape = &draft->output.shape;
-	int32_t depth = (int32_t)npu_shape_product(shape, generator_between(generator, 1, 3), 4);
-
-	draft->op.type = NPU_OP_FULLY_CONNECTED;
-	draft->op.attr.keep_dims = depth == shape->dims[3];
-	add_filter(generator, draft, (struct npu_shape){ 2, { random_channels(generator), depth } },
-		   0);
-	if (!draft->op.attr.keep_dims)
-		*shape = (struct npu_shape){
-			2, { (int32_t)npu_shape_elements(&draft->x.shape) / depth, shape->dims[3] }
-		};
-}
-
-static void make_matmul(struct generator *generator, struct draft *draft)
-{
-	struct npu_attributes *attr = &draft->op.attr;
-	struct npu_shape right = draft->x.shape;
-	int32_t *dims = draft->output.shape.dims, depth;
-
-	draft->op.type = NPU_OP_BATCH_MATMUL;
-	attr->transpose_a = one_in(generator, 3);
-	attr->transpose_b = one_in(generator, 2);
-	depth = dims[3 - attr->transpose_a];
-	dims[2] = dims[2 + attr->transpose_a];
-	dims[3] = random_channels(generator);
-	right.dims[2 + attr->transpose_b] = depth;
-	right.dims[3 - attr->transpose_b] = dims[3];
-	for (int axis = 0; axis < 2; axis++)
-		right.dims[axis] = one_in(generator, 2) ? 1 : right.dims[axis];
-	add_operation_input(draft, (one_in(generator, 2) ? add_input : add_parameter)(
-					   generator, bytes_like(generator, right,
-								 0.01F / sqrtf((float)depth))));
-	requantize(generator, draft, near(generator, draft->x.quant.scale, 1));
-}
-
-static void make_pool(struct generator *generator, struct draft *draft)
-{
-	draft->op.type = one_in(generator, 2) ? NPU_OP_MAX_POOL_2D : NPU_OP_AVERAGE_POOL_2D;
-	random_activation(generator, draft);
-	if (one_in(generator, 5)) {
-		draft->op.attr.y.size = draft->x.shape.dims[1];
-		draft->op.attr.x.size = draft->x.shape.dims[2];
-		draft->output.shape.dims[1] = draft->output.shape.dims[2] = 1;
-	} else {
-		random_windows(generator, draft, false);
-	}
-}
-
-static void make_reduction(struct generator *generator, struct draft *draft)
-{
-	static const enum npu_op_type types[] = { NPU_OP_MEAN, NPU_OP_MEAN, NPU_OP_SUM,
-						  NPU_OP_REDUCE_MAX };
-	int first = one_in(generator, 2) ? 1 : generator_between(generator, 0, 3);
-	int last = first == 1 && !one_in(generator, 4) ? 2 : generator_between(generator, first, 3);
-	double count = (double)npu_shape_product(&draft->x.shape, first, last + 1);
-
-	draft->op.type = types[generator_between(generator, 0, COUNT_OF(types) - 1)];
-	draft->op.attr.keep_dims = 1;
-	for (int axis = first; axis <= last; axis++) {
-		draft->op.attr.axes |= 1 << axis;
-		draft->output.shape.dims[axis] = 1;
-	}
-	if (draft->op.type != NPU_OP_REDUCE_MAX)
-		requantize(generator, draft,
-			   near(generator,
-				draft->x.quant.scale * (draft->op.type == NPU_OP_SUM ? count : 1),
-				1));
-}
-
-/* An earlier image that has the shape on the given axes, if there is one. */
-static uint32_t find_image(struct generator *generator, const struct npu_shape *shape,
-			   int ignored_axis)
-{
-	uint32_t start = generator_between(generator, 0, GENERATOR_MAX_TENSORS);
-
-	for (uint32_t i = 0; i < generator->image_count; i++) {
-		uint32_t operand = generator->images[(start + i) % generator->image_count];
-		bool same = true;
-
-		for (int axis = 0; axis < 4; axis++)
-			same &= axis == ignored_axis ||
-				generator->graph->operands[operand].shape.dims[axis] ==
-					shape->dims[axis];
-		if (same)
-			return operand;
-	}
-	return NPU_NONE;
-}
-
-static void make_binary(struct generator *generator, struct draft *draft)
-{
-	static const enum npu_op_type types[] = { NPU_OP_ADD, NPU_OP_ADD, NPU_OP_SUB, NPU_OP_MUL,
-						  NPU_OP_PRELU };
-	uint32_t other = find_image(generator, &draft->x.shape, -1);
-	float scale = draft->x.quant.scale, other_scale;
-
-	draft->op.type = types[generator_between(generator, 0, COUNT_OF(types) - 1)];
-	if (one_in(generator, 2)) {
-		struct npu_shape shape = draft->x.shape;
-
-		for (int axis = 0; axis < 4; axis++)
-			shape.dims[axis] = one_in(generator, 3) ? 1 : shape.dims[axis];
-		other = (one_in(generator, 2) ? add_input : add_parameter)(
-			generator,
-			bytes_like(generator, shape,
-				   near(generator, scale, one_in(generator, 8) ? 24 : 2)));
-	}
-	other_scale = generator->graph->operands[other].quant.scale;
-	add_operation_input(draft, other);
-	if (draft->op.type != NPU_OP_PRELU && one_in(generator, 2)) {
-		draft->inputs[1] = draft->inputs[0];
-		draft->inputs[0] = other;
-	}
-	if (draft->op.type == NPU_OP_MUL)
-		scale *= 64 * other_scale;
-	else if (draft->op.type != NPU_OP_PRELU)
-		scale += other_scale;
-	requantize(generator, draft, near(generator, fminf(fmaxf(scale, 1e-12F), 1e12F), 1));
-	if (draft->op.type != NPU_OP_PRELU)
-		random_activation(generator, draft);
-}
-
-static void make_unary(struct generator *generator, struct draft *draft)
-{
-	static const enum npu_op_type types[] = { NPU_OP_QUANTIZE, NPU_OP_HARD_SWISH,
-						  NPU_OP_LEAKY_RELU, NPU_OP_RELU };
-
-	draft->op.type = types[generator_between(generator, 0, COUNT_OF(types) - 1)];
-	draft->op.attr.alpha = 0.1F;
-	requantize(generator, draft, near(generator, draft->x.quant.scale, 1));
-}
-
-static void make_pad(struct generator *generator, struct draft *draft)
-{
-	struct npu_attributes *attr = &draft->op.attr;
-
-	draft->op.type = one_in(generator, 3) ? NPU_OP_MIRROR_PAD : NPU_OP_PAD;
-	attr->symmetric = one_in(generator, 2);
-	for (int axis = 0; axis < 4; axis++) {
-		int32_t most =
-			draft->op.type == NPU_OP_PAD ? 3 : MIN(draft->x.shape.dims[axis] - 1, 2);
-
-		if ((axis == 0 || axis == 3) && !one_in(generator, 5))
-			continue;
-		attr->before[axis] = generator_between(generator, 0, most);
-		attr->after[axis] = generator_between(generator, 0, most);
-		draft->output.shape.dims[axis] += attr->before[axis] + attr->after[axis];
-	}
-}
-
-static void make_resize(struct generator *generator, struct draft *draft)
-{
-	struct npu_attributes *attr = &draft->op.attr;
-	int32_t *dims = draft->output.shape.dims;
-
-	draft->op.type =
-		one_in(generator, 3) ? NPU_OP_RESIZE_BILINEAR : NPU_OP_RESIZE_NEAREST_NEIGHBOR;
-	attr->align_corners = one_in(generator, 3);
-	attr->half_pixel_centers = !attr->align_corners && one_in(generator, 2);
-	for (int axis = 1; axis <= 2; axis++) {
-		int32_t factor = 1 << generator_between(generator, 0, 2);
-
-		if (draft->op.type == NPU_OP_RESIZE_NEAREST_NEIGHBOR && one_in(generator, 2))
-			dims[axis] = generator_between(generator, 1, MIN(2 * dims[axis] + 1, 100));
-		else
-			dims[axis] = attr->align_corners ? (dims[axis] - 1) * factor + 1
-							 : dims[axis] * factor;
-	}
-	attr->y.size = dims[1];
-	attr->x.size = dims[2];
-}
-
-static void make_concatenation(struct generator *generator, struct draft *draft)
-{
-	int axis = one_in(generator, 2) ? 3 : generator_between(generator, 0, 2);
-
-	draft->op.type = NPU_OP_CONCATENATION;
-	draft->op.attr.axis = axis;
-	for (int more = generator_between(generator, 1, 2); more; more--) {
-		uint32_t other = find_image(generator, &draft->x.shape, axis);
-
-		add_operation_input(draft, other);
-		draft->output.shape.dims[axis] +=
-			generator->graph->operands[other].shape.dims[axis];
-	}
-}
-
-static void make_slice(struct generator *generator, struct draft *draft)
-{
-	struct npu_attributes *attr = &draft->op.attr;
-
-	draft->op.type = NPU_OP_SLICE;
-	for (int axis = 0; axis < 4; axis++) {
-		int32_t *size = &draft->output.shape.dims[axis];
-
-		attr->step[axis] = 1;
-		if (one_in(generator, 2))
-			continue;
-		attr->begin[axis] = generator_between(generator, 0, *size - 1);
-		attr->step[axis] = one_in(generator, 2) ? 1 : generator_between(generator, 1, 3);
-		*size = howmany(*size - attr->begin[axis], attr->step[axis]);
-		if (one_in(generator, 6)) {
-			attr->begin[axis] += (*size - 1) * attr->step[axis];
-			attr->step[axis] *= -1;
-		}
-	}
-	attr->shape = draft->output.shape;
-}
-
-static void make_rearrangement(struct generator *generator, struct draft *draft)
-{
-	struct npu_attributes *attr = &draft->op.attr;
-	int32_t *dims = draft->output.shape.dims;
-
-	if (dims[3] % 4 == 0 && one_in(generator, 4)) {
-		draft->op.type = NPU_OP_DEPTH_TO_SPACE;
-		attr->count = 2;
-		draft->output.shape =
-			(struct npu_shape){ 4, { dims[0], dims[1] * 2, dims[2] * 2, dims[3] / 4 } };
-		return;
-	}
-	for (int axis = 0; axis < 4; axis++) {
-		int other = generator_between(generator, axis > 0 && !one_in(generator, 6), axis);
-
-		attr->permutation[axis] = attr->permutation[other];
-		attr->permutation[other] = axis;
-	}
-	for (int axis = 0; axis < 4; axis++)
-		dims[axis] = draft->x.shape.dims[attr->permutation[axis]];
-	draft->op.type = one_in(generator, 2) ? NPU_OP_TRANSPOSE : NPU_OP_RESHAPE;
-	attr->shape = draft->output.shape;
-}
-
-static void (*const makers[])(struct generator *, struct draft *) = {
-	make_conv,	     make_conv,		 make_conv,	     make_depthwise, make_depthwise,
-	make_transpose_conv, make_dense,	 make_matmul,	     make_pool,	     make_reduction,
-	make_binary,	     make_binary,	 make_unary,	     make_pad,	     make_resize,
-	make_slice,	     make_concatenation, make_rearrangement,
-};
-
-static size_t most_elements(const struct generator *generator)
-{
-	return 40 * (size_t)generator->side * generator->side;
-}
-
-static void add_operation(struct generator *generator)
+static void add_operation(struct generator *generator, uint64_t family)
 {
 	uint32_t last = generator->image_count - 1, output;
 	uint32_t x =
@@ -506,18 +195,17 @@ static void add_operation(struct generator *generator)
 					  ? (uint32_t)generator_between(generator, 0, (int32_t)last)
 					  : last];
 	struct draft draft = { .x = generator->graph->operands[x] };
-	const int32_t *dims = draft.x.shape.dims;
 
-	/* Growth ends here, which keeps the simulation short. */
-	if (last && (npu_shape_elements(&draft.x.shape) > most_elements(generator) ||
-		     dims[0] * dims[1] > 2048 || dims[3] > 300))
+	if (generator->oversized || !may_grow(generator, &draft.x.shape))
 		return;
 	draft.output = (struct npu_operand){ .type = draft.x.type,
 					     .shape = draft.x.shape,
 					     .quant = draft.x.quant };
 	npu_attributes_init(&draft.op.attr);
-	add_operation_input(&draft, x);
-	makers[generator_between(generator, 0, COUNT_OF(makers) - 1)](generator, &draft);
+	draft.inputs[draft.op.input_count++] = x;
+	make_operation(generator, family, &draft);
+	if (generator->extreme_bits && is_too_much(generator, &draft))
+		generator->oversized = true;
 	output = add_operand(generator, draft.output);
 	draft.op.inputs = draft.inputs;
 	draft.op.outputs = &output;
@@ -536,16 +224,30 @@ static bool is_read(const struct npu_graph *graph, uint32_t operand)
 	return false;
 }
 
+static struct npu_shape extreme_shape(struct generator *generator)
+{
+	struct npu_shape shape = { 4, { 1, 1, 1, 1 } };
+	int64_t left = (int64_t)most_elements(generator) >> generator_between(generator, 0, 3);
+
+	for (int turn = generator_between(generator, 0, 4); turn >= 0; turn--) {
+		int32_t *size = &shape.dims[generator_between(generator, 0, 3)];
+		int64_t most = MAX(MIN(left, MAX_DIMENSION / *size), 1);
+		int32_t factor = turn ? any_size(generator, most) : (int32_t)most;
+
+		*size *= factor;
+		left /= factor;
+	}
+	if (shape.dims[2] > 8 && one_in(generator, 2))
+		shape.dims[2] -= generator_between(generator, 0, 7);
+	return shape;
+}
+
 static struct npu_shape input_shape(struct generator *generator)
 {
-	struct npu_shape shape = { 4, { 1, 2, 1, 2 } };
+	struct npu_shape shape = { .rank = 4 };
 
-	if (!generator->side) {
-		int axis = generator_between(generator, 1, 3);
-
-		shape.dims[axis] = generator_between(generator, 30000, 70000);
-		return shape;
-	}
+	if (generator->extreme_bits)
+		return extreme_shape(generator);
 	do {
 		shape.dims[0] = one_in(generator, 5) ? generator_between(generator, 2, 3) : 1;
 		shape.dims[1] = generator_between(generator, 1, generator->side);
@@ -555,17 +257,37 @@ static struct npu_shape input_shape(struct generator *generator)
 	return shape;
 }
 
+/* Tries again with the same families, or the costly ones would be rare. */
+static struct npu_graph *make_operations(struct generator *generator)
+{
+	int most = generator->extreme_bits ? MAX_EXTREME_OPERATIONS : MAX_OPERATIONS;
+	uint64_t seed = 0;
+	int tries = 0;
+
+	do {
+		uint64_t families;
+
+		if (tries++ % TRIES_PER_FAMILY == 0)
+			seed = npu_random(&generator->random);
+		families = seed;
+		npu_graph_destroy(generator->graph);
+		generator->graph = must_have(npu_graph_create());
+		generator->oversized = false;
+		generator->input_count = generator->image_count = 0;
+		generator->type = one_in(generator, 2) ? NPU_DTYPE_INT8 : NPU_DTYPE_UINT8;
+		generator->images[generator->image_count++] =
+			add_input(generator, bytes_like(generator, input_shape(generator), 0.03F));
+		for (uint64_t count = 1 + npu_random(&families) % most; count; count--)
+			add_operation(generator, npu_random(&families));
+	} while (generator->oversized);
+	return generator->graph;
+}
+
 struct npu_graph *generator_make_graph(struct generator *generator)
 {
-	struct npu_graph *graph = generator->graph = must_have(npu_graph_create());
-	uint32_t outputs[MAX_OPERATIONS], output_count = 0;
+	struct npu_graph *graph = make_operations(generator);
+	uint32_t outputs[GENERATOR_MAX_TENSORS], output_count = 0;
 
-	generator->type = one_in(generator, 2) ? NPU_DTYPE_INT8 : NPU_DTYPE_UINT8;
-	generator->images[generator->image_count++] =
-		add_input(generator, bytes_like(generator, input_shape(generator), 0.03F));
-	for (int count = generator->side ? generator_between(generator, 1, MAX_OPERATIONS) : 1;
-	     count; count--)
-		add_operation(generator);
 	for (uint32_t i = 0; i < graph->operation_count; i++) {
 		uint32_t operand = graph->operations[i].outputs[0];
 

@@ -9,8 +9,13 @@
 
 struct generator {
 	uint64_t random;
-	int32_t side; /* the input's largest height and width; 0 for one axis past any field's range
-		       */
+	/*
+	 * Either side is the input's largest height and width, or shapes are extreme: any size,
+	 * stride or padding may be large, and a tensor has up to 2^extreme_bits elements.
+	 */
+	int32_t side, extreme_bits;
+
+	bool oversized; /* the graph has to be made again */
 	struct npu_graph *graph;
 	enum npu_dtype type;
 	uint32_t inputs[GENERATOR_MAX_TENSORS], input_count;

@@ -1,12 +1,14 @@
 # SPDX-License-Identifier: MIT
-random_graphs = executable('random-graphs', 'generator.c', 'random_graphs.c',
+generator_sources = files('generator.c', 'makers.c')
+random_graphs = executable('random-graphs', generator_sources, 'random_graphs.c',
                            dependencies: [npu_internal_dep, cc.find_library('m')])
 
-# Board, engine, first seed, graphs, and their largest side.
+# Board, engine, first seed, graphs, and their largest side or number of elements.
 foreach trial : [
   ['fpga-256', '256', '0', '150', '12'],
   ['fpga-256', '256', '1000', '12', '48'],
-  ['fpga-256', '256', '1', '5', '0'],
+  ['fpga-256', '256', '5000', '40', '2^16'],
+  ['fpga-64', '64', '6000', '50', '2^14'],
   ['soc-256', '256', '2000', '40', '12'],
   ['fpga-64', '64', '3000', '80', '12'],
   ['fpga-1024', '1024', '4000', '50', '12'],

@@ -1,9 +1,10 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage: random-graphs DEVICE FIRST_SEED COUNT SIDE
+ * Usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS
  *
  * Runs random graphs on an engine and on the CPU, which must agree. Each runs inputs A, B and A
- * again, from unaligned places in a device buffer that is poisoned before every run.
+ * again, from unaligned places in a device buffer that is poisoned before every run. Images are
+ * of up to SIDE x SIDE pixels, or of any shape with up to 2^BITS elements.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -118,10 +119,17 @@ static int check_plan(struct trial *trial)
 	const struct npu_plan *plan = &trial->engine.program->declared->plan;
 
 	for (uint32_t i = 0; i < plan->placement_count; i++)
-		if (!plan->placements[i].on_engine)
+		if (!plan->placements[i].on_engine && !trial->generator.extreme_bits)
 			return npu_diag_fail(&trial->diag, -EIO, "operation %u is on the CPU: %s",
 					     i, plan->placements[i].reason);
 	return 0;
+}
+
+static void release(struct side *side)
+{
+	npu_request_destroy(side->request);
+	npu_program_destroy(side->program);
+	npu_pool_destroy(side->pool);
 }
 
 /* A smaller memory and shorter jobs take small graphs down the paths of large ones. */
@@ -143,8 +151,9 @@ static int run_trial(struct trial *trial, uint64_t seed)
 					   << generator_between(generator, 0, 1);
 	if (!error)
 		error = prepare(trial, &trial->engine, &options);
-	if (error == -E2BIG && target->activation_bytes < whole.activation_bytes) {
+	if (!error && check_plan(trial) && target->activation_bytes < whole.activation_bytes) {
 		*target = whole;
+		release(&trial->engine);
 		error = prepare(trial, &trial->engine, &options);
 	}
 	*target = whole;
@@ -176,36 +185,35 @@ static void describe(const struct npu_graph *graph)
 	}
 }
 
-static void release(struct side *side)
-{
-	npu_request_destroy(side->request);
-	npu_program_destroy(side->program);
-	npu_pool_destroy(side->pool);
-}
-
 int main(int argc, char **argv)
 {
 	struct npu_device *cpu, *engine;
 	unsigned long first, count, failed = 0;
+	struct generator sizes = { 0 };
 	struct npu_diag diag;
 
 	if (argc != 5) {
-		fputs("usage: random-graphs DEVICE FIRST_SEED COUNT SIDE\n", stderr);
+		fputs("usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS\n", stderr);
 		return 2;
 	}
 	first = strtoul(argv[2], NULL, 10);
 	count = strtoul(argv[3], NULL, 10);
+	if (strncmp(argv[4], "2^", 2) == 0)
+		sizes.extreme_bits = (int32_t)strtol(argv[4] + 2, NULL, 10);
+	else
+		sizes.side = (int32_t)strtol(argv[4], NULL, 10);
 	if (npu_device_open("cpu", &cpu, &diag) || npu_device_open(argv[1], &engine, &diag)) {
 		fprintf(stderr, "%s\n", diag.message);
 		return 1;
 	}
 	for (unsigned long seed = first; seed < first + count; seed++) {
 		struct trial trial = {
-			.generator = { .random = seed, .side = (int32_t)strtol(argv[4], NULL, 10) },
+			.generator = sizes,
 			.cpu.device = cpu,
 			.engine.device = engine,
 		};
 
+		trial.generator.random = seed;
 		if (run_trial(&trial, seed)) {
 			printf("seed %lu: %s\n", seed, trial.diag.message);
 			describe(trial.generator.graph);

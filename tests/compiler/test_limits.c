@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: MIT
+/* Where operations of extreme shapes are placed. tests/random checks their results. */
+#include "compiler/command.h"
+#include "compiler/compiler.h"
+#include "tests/graph/support.h"
+#include "tests/random/generator.h"
+
+#define BYTES QUANT(INT8, 0.5F, 0)
+
+/* The engines of 256, 64 and 1024 multipliers. */
+static const struct npu_target targets[] = {
+	{ NPU_COMMAND_VERSION, 16, 16, 8, 256 << 10, 512 },
+	{ NPU_COMMAND_VERSION, 16, 4, 8, 128 << 10, 1024 },
+	{ NPU_COMMAND_VERSION, 32, 32, 16, 1024 << 10, 512 },
+};
+
+static struct npu_plan plan;
+
+static void compile(const struct npu_graph *source, const struct npu_target *target, FILE *graphviz)
+{
+	struct npu_compile_options options = { .graphviz = graphviz };
+	struct npu_graph *prepared;
+
+	npu_plan_release(&plan);
+	assert_ok(npu_graph_prepare(source, NULL, NPU_PREPARE_NO_FUSION, &prepared, &diag));
+	assert_ok(npu_compile(prepared, target, &options, &plan, &diag));
+	npu_graph_destroy(prepared);
+	for (uint32_t i = 0; i < plan.step_count; i++)
+		assert_in_range(plan.steps[i].worst_cycles, 0, NPU_WATCHDOG_MAX);
+}
+
+/* The reason is empty for the engine. */
+static void expect_reason(uint32_t operation, const char *reason)
+{
+	assert_string_equal(plan.placements[operation].reason, reason);
+	assert_int_equal(plan.placements[operation].on_engine, !reason[0]);
+}
+
+static void expect_on_every_engine(const char *reason)
+{
+	for (size_t i = 0; i < NPU_COUNT_OF(targets); i++) {
+		compile(graph, &targets[i], NULL);
+		expect_reason(0, reason);
+	}
+}
+
+static void make_unary(enum npu_op_type type, struct npu_shape shape)
+{
+	uint32_t x;
+
+	begin();
+	x = add_tensor(BYTES, shape);
+	assert_ok(finish(LIST(x), LIST(apply(type, BYTES, LIST(x)))));
+}
+
+static void make_binary(enum npu_op_type type, struct npu_shape first, struct npu_shape second)
+{
+	uint32_t a, b, y;
+
+	begin();
+	a = add_tensor(BYTES, first);
+	b = add_tensor(BYTES, second);
+	y = apply(type, BYTES, LIST(a, b));
+	assert_ok(finish(LIST(a, b), LIST(y)));
+}
+
+static void millions_of_channels(void **state)
+{
+	make_unary(NPU_OP_HARD_SWISH, NPU_SHAPE(2, 3 << 20));
+	expect_on_every_engine("");
+}
+
+static void a_broadcast_along_more_columns_than_a_command_has(void **state)
+{
+	make_binary(NPU_OP_MUL, NPU_SHAPE(1, 1), NPU_SHAPE(100000, 1));
+	expect_on_every_engine("");
+}
+
+/* At some of these widths the kernel's rows fit on chip, but not twice. */
+static void tall_kernels_at_any_width(void **state)
+{
+	for (int32_t width = 128; width <= 8192; width += width / 4) {
+		make_binary(NPU_OP_CONV_2D, NPU_SHAPE(1, 40, width, 16), NPU_SHAPE(1, 15, 1, 16));
+		expect_on_every_engine("");
+	}
+}
+
+static void large_batches_with_padding(void **state)
+{
+	make_binary(NPU_OP_CONV_2D, NPU_SHAPE(20000, 2, 2, 4), NPU_SHAPE(4, 3, 3, 4));
+	last_attributes()->padding = NPU_PADDING_SAME;
+	expect_on_every_engine("");
+	make_binary(NPU_OP_CONV_2D, NPU_SHAPE(300000, 2, 2, 4), NPU_SHAPE(4, 3, 3, 4));
+	last_attributes()->padding = NPU_PADDING_SAME;
+	expect_on_every_engine("it falls into more than 262144 regular pieces");
+}
+
+static void too_many_rows(void **state)
+{
+	make_unary(NPU_OP_HARD_SWISH, NPU_SHAPE(1 << 30, 1, 1));
+	expect_on_every_engine("it reads more than 4194304 rows");
+}
+
+static void a_window_larger_than_the_chip(void **state)
+{
+	struct npu_target small = targets[0];
+
+	small.activation_bytes = 16 << 10;
+	make_binary(NPU_OP_CONV_2D, NPU_SHAPE(1, 2000, 1, 1), NPU_SHAPE(1, 2000, 1, 1));
+	compile(graph, &small, NULL);
+	expect_reason(0, "one window of 2000 x 1 x 1 bytes does not fit on chip");
+}
+
+/* Every other operation has too many rows. Those between are small. */
+static void make_mixture(uint32_t pairs)
+{
+	uint32_t inputs[2], tall, small;
+
+	begin();
+	tall = inputs[0] = add_tensor(BYTES, NPU_SHAPE(1 << 23, 1, 1));
+	small = inputs[1] = add_tensor(BYTES, NPU_SHAPE(4, 4));
+	for (uint32_t i = 0; i < pairs; i++) {
+		tall = apply(NPU_OP_ADD, BYTES, LIST(tall, tall));
+		small = apply(NPU_OP_ADD, BYTES, LIST(small, small));
+	}
+	assert_ok(finish(2, inputs, LIST(tall, small)));
+}
+
+static uint32_t count_reasons(const char *reason)
+{
+	uint32_t count = 0;
+
+	for (uint32_t i = 0; i < plan.placement_count; i++)
+		count += !strcmp(plan.placements[i].reason, reason);
+	return count;
+}
+
+static void only_what_is_too_large_leaves_the_engine(void **state)
+{
+	char *text = NULL;
+	size_t size;
+	FILE *graphviz = open_memstream(&text, &size);
+
+	make_mixture(3);
+	compile(graph, &targets[0], graphviz);
+	fclose(graphviz);
+	assert_int_equal(count_reasons(""), 3);
+	assert_int_equal(count_reasons("it reads more than 4194304 rows"), 3);
+	assert_int_equal(plan.step_count, 4);
+	assert_int_equal(plan.steps[3].kind, NPU_STEP_JOB);
+	assert_ptr_equal(strstr(text, "digraph partition"), text);
+	assert_null(strstr(text + 1, "digraph partition"));
+	free(text);
+}
+
+static void compiling_does_not_start_again_for_ever(void **state)
+{
+	make_mixture(1000);
+	compile(graph, &targets[0], NULL);
+	assert_int_equal(count_reasons("it reads more than 4194304 rows"), 17);
+	assert_in_range(count_reasons("too many earlier operations were too large to compile"), 983,
+			1967);
+}
+
+static void partial_sums_larger_than_a_tensor(void **state)
+{
+	make_binary(NPU_OP_FULLY_CONNECTED, NPU_SHAPE(32768, 16384), NPU_SHAPE(8192, 16384));
+	expect_on_every_engine("its intermediate results exceed the limit of 1024 MiB");
+}
+
+static void unknown_engines_are_refused(void **state)
+{
+	struct npu_target newer = targets[0], wider = targets[0];
+
+	newer.command_version++;
+	wider.lanes = 64;
+	make_unary(NPU_OP_RELU, NPU_SHAPE(4));
+	npu_plan_release(&plan);
+	assert_int_equal(npu_compile(graph, &newer, NULL, &plan, &diag), -ENOTSUP);
+	assert_message("this library writes version");
+	assert_int_equal(npu_compile(graph, &wider, NULL, &plan, &diag), -ENOTSUP);
+	assert_message("an engine of 64 x 16");
+}
+
+/* The split is meant to keep every value inside its field, and every row on chip. */
+static void random_shapes_fit_their_commands(void **state)
+{
+	for (uint64_t seed = 0; seed < 150; seed++) {
+		struct generator generator = { .random = seed, .extreme_bits = 22 };
+		struct npu_graph *source = generator_make_graph(&generator);
+
+		assert_ok(npu_graph_validate(source, &diag));
+		compile(source, &targets[seed % NPU_COUNT_OF(targets)], NULL);
+		for (uint32_t i = 0; i < plan.placement_count; i++)
+			if (strstr(plan.placements[i].reason, "command") ||
+			    strstr(plan.placements[i].reason, "on chip"))
+				fail_msg("seed %d: %s", (int)seed, plan.placements[i].reason);
+		npu_graph_destroy(source);
+	}
+}
+
+int main(void)
+{
+	static const struct CMUnitTest tests[] = {
+		cmocka_unit_test(millions_of_channels),
+		cmocka_unit_test(a_broadcast_along_more_columns_than_a_command_has),
+		cmocka_unit_test(tall_kernels_at_any_width),
+		cmocka_unit_test(large_batches_with_padding),
+		cmocka_unit_test(too_many_rows),
+		cmocka_unit_test(a_window_larger_than_the_chip),
+		cmocka_unit_test(only_what_is_too_large_leaves_the_engine),
+		cmocka_unit_test(compiling_does_not_start_again_for_ever),
+		cmocka_unit_test(partial_sums_larger_than_a_tensor),
+		cmocka_unit_test(unknown_engines_are_refused),
+		cmocka_unit_test(random_shapes_fit_their_commands),
+	};
+	int failed = cmocka_run_group_tests(tests, NULL, NULL);
+
+	npu_plan_release(&plan);
+	return failed;
+}

@@ -1,0 +1,37 @@
+/* SPDX-License-Identifier: MIT */
+/* What the generator lends to the makers of operations. */
+#ifndef NPU_TEST_DRAFT_H
+#define NPU_TEST_DRAFT_H
+
+#include <sys/param.h>
+
+#include "generator.h"
+
+#define COUNT_OF(array) ((int32_t)(sizeof(array) / sizeof((array)[0])))
+
+/* An operation in the making, on the image x. Its output starts as a copy of x. */
+struct draft {
+	struct npu_operation op;
+	uint32_t inputs[4];
+	struct npu_operand x, output;
+	double taps; /* for each output, if it has a window or a filter */
+};
+
+/* Any number names a family. */
+void make_operation(struct generator *generator, uint64_t family, struct draft *draft);
+
+bool one_in(struct generator *generator, uint32_t period);
+float near(struct generator *generator, double value, int octaves);
+int32_t any_size(struct generator *generator, int64_t most);
+int32_t or_extreme(struct generator *generator, int32_t size, int64_t most);
+int32_t random_channels(struct generator *generator);
+size_t most_elements(const struct generator *generator);
+
+void *must_have(void *memory);
+struct npu_operand bytes_like(struct generator *generator, struct npu_shape shape, float scale);
+uint32_t add_input(struct generator *generator, struct npu_operand operand);
+uint32_t add_random_constant(struct generator *generator, struct npu_operand operand);
+uint32_t add_reversal(struct generator *generator, uint32_t operand);
+uint32_t add_parameter(struct generator *generator, struct npu_operand operand);
+
+#endif
