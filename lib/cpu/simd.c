@@ -108,6 +108,13 @@ INLINE size_t words_in_run(const struct npu_block_job *job)
 	return (job->run_bytes + NPU_WORD_BYTES - 1) / NPU_WORD_BYTES;
 }
 
+INLINE words accumulate(words sums, integers values, integers weights, bool is_float)
+{
+	if (is_float)
+		return (words)((reals)sums + (reals)values * (reals)weights);
+	return dot_bytes(sums, values, weights);
+}
+
 /* The last three arguments are constants, so that the loops over them unroll. */
 INLINE void sum_tile(const struct npu_block_job *job, const size_t *offsets, size_t first_vector,
 		     words (*results)[TILE_VECTORS], int pixels, int vectors, bool is_float)
@@ -116,29 +123,35 @@ INLINE void sum_tile(const struct npu_block_job *job, const size_t *offsets, siz
 	const integers *weights = (const integers *)job->weights + first_vector * pitch;
 	words sums[TILE_PIXELS][TILE_VECTORS];
 
-	UNROLLED for (int k = 0; k < pixels; k++) UNROLLED for (int v = 0; v < vectors; v++)
-		sums[k][v] = (words){ 0 };
+	UNROLLED
+	for (int k = 0; k < pixels; k++) {
+		UNROLLED
+		for (int v = 0; v < vectors; v++)
+			sums[k][v] = (words){ 0 };
+	}
 	for (size_t run = 0; run < job->run_count; run++) {
 		const uint8_t *input = job->input + job->runs[run];
 
 		for (size_t word = 0; word < run_words;
 		     word++, input += NPU_WORD_BYTES, weights++) {
-			UNROLLED for (int k = 0; k < pixels; k++)
-			{
+			UNROLLED
+			for (int k = 0; k < pixels; k++) {
 				int32_t value;
 
 				memcpy(&value, input + offsets[k], sizeof(value));
-				UNROLLED for (int v = 0; v < vectors; v++) sums[k][v] =
-					is_float ? (words)((reals)sums[k][v] +
-							   (reals)splat(value) *
-								   (reals)weights[v * pitch])
-						 : dot_bytes(sums[k][v], splat(value),
-							     weights[v * pitch]);
+				UNROLLED
+				for (int v = 0; v < vectors; v++)
+					sums[k][v] = accumulate(sums[k][v], splat(value),
+								weights[v * pitch], is_float);
 			}
 		}
 	}
-	UNROLLED for (int k = 0; k < pixels; k++) UNROLLED for (int v = 0; v < vectors; v++)
-		results[k][v] = sums[k][v];
+	UNROLLED
+	for (int k = 0; k < pixels; k++) {
+		UNROLLED
+		for (int v = 0; v < vectors; v++)
+			results[k][v] = sums[k][v];
+	}
 }
 
 INLINE void sum_pixels(const struct npu_block_job *job, size_t first_vector,
@@ -216,10 +229,12 @@ INLINE void depthwise_tile(const struct npu_block_job *job, const struct finishe
 	const uint8_t *channels = job->input + vector * LANES * (is_float ? sizeof(float) : 1);
 	words sums[TILE_PIXELS];
 
-	UNROLLED for (int k = 0; k < pixels; k++) sums[k] = (words){ 0 };
+	UNROLLED
+	for (int k = 0; k < pixels; k++)
+		sums[k] = (words){ 0 };
 	for (size_t run = 0; run < job->run_count; run++) {
-		UNROLLED for (int k = 0; k < pixels; k++)
-		{
+		UNROLLED
+		for (int k = 0; k < pixels; k++) {
 			const uint8_t *input =
 				channels + job->runs[run] + job->input_offsets[first + k];
 
@@ -228,7 +243,8 @@ INLINE void depthwise_tile(const struct npu_block_job *job, const struct finishe
 					   : multiply_add(sums[k], load_bytes(input), weights[run]);
 		}
 	}
-	UNROLLED for (int k = 0; k < pixels; k++)
+	UNROLLED
+	for (int k = 0; k < pixels; k++)
 		finish(finisher, sums[k], job->output_offsets[first + k], is_float);
 }
 

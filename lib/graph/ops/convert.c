@@ -60,8 +60,7 @@ static int run_through_reals(const struct npu_call *call)
 	size_t elements = npu_shape_elements(&output.shape);
 	float values[NPU_RUN];
 
-	npu_for_each_run(run, elements)
-	{
+	npu_for_each_run(run, elements) {
 		select_channel(npu_input(call, 0), &run, &input);
 		select_channel(npu_output(call, 0), &run, &output);
 		npu_load_reals(&input, npu_input_data(call, 0), run, values);
@@ -80,8 +79,7 @@ static int run_quantize(const struct npu_call *call)
 
 	if (input->quant.scale == 0 || output->quant.scale == 0)
 		return run_through_reals(call);
-	npu_for_each_run(run, elements)
-	{
+	npu_for_each_run(run, elements) {
 		npu_load_integers(input->type, npu_input_data(call, 0), run, values);
 		for (size_t k = 0; k < run.count; k++) {
 			int64_t value = (int64_t)npu_clamp(values[k], INT32_MIN, INT32_MAX) -
@@ -106,8 +104,7 @@ static int run_cast(const struct npu_call *call)
 	void *to = npu_output_data(call, 0);
 	int64_t integers[NPU_RUN];
 
-	npu_for_each_run(run, elements)
-	{
+	npu_for_each_run(run, elements) {
 		if (!npu_dtype_is_float(input.type) && !npu_dtype_is_float(output.type)) {
 			npu_load_integers(input.type, from, run, integers);
 			npu_store_integers(output.type, to, run, integers);

@@ -42,9 +42,9 @@ static double exponentiate(float beta, const float *input, float *output,
 	double sum = 0;
 
 	*max = -INFINITY;
-	for_each_index(at, lines) *max = input[at] > *max ? input[at] : *max;
 	for_each_index(at, lines)
-	{
+		*max = input[at] > *max ? input[at] : *max;
+	for_each_index(at, lines) {
 		output[at] = expf((input[at] - *max) * beta);
 		sum += output[at];
 	}
@@ -56,7 +56,8 @@ static void softmax_line(const struct npu_attributes *attr, const float *input, 
 {
 	float max, sum = (float)exponentiate(attr->beta, input, output, lines, &max);
 
-	for_each_index(at, lines) output[at] /= sum;
+	for_each_index(at, lines)
+		output[at] /= sum;
 }
 
 static void log_softmax_line(const struct npu_attributes *attr, const float *input, float *output,
@@ -64,7 +65,8 @@ static void log_softmax_line(const struct npu_attributes *attr, const float *inp
 {
 	float max, offset = (float)log(exponentiate(attr->beta, input, output, lines, &max));
 
-	for_each_index(at, lines) output[at] = (input[at] - max) * attr->beta - offset;
+	for_each_index(at, lines)
+		output[at] = (input[at] - max) * attr->beta - offset;
 }
 
 /* exp() of each distance below the maximum, worked out when it is first needed. */
@@ -91,14 +93,15 @@ static void softmax_line_quant8(struct exponentials *table, uint8_t flip, const 
 	int32_t reciprocal;
 	uint64_t sum = 0;
 
-	for_each_index(at, lines) max = (input[at] ^ flip) > max ? input[at] ^ flip : max;
-	for_each_index(at, lines) sum +=
-		npu_round_shift(exponential(table, max - (input[at] ^ flip)), SUM_INTEGER_BITS);
+	for_each_index(at, lines)
+		max = (input[at] ^ flip) > max ? input[at] ^ flip : max;
+	for_each_index(at, lines)
+		sum += npu_round_shift(exponential(table, max - (input[at] ^ flip)),
+				       SUM_INTEGER_BITS);
 	/* sum = (1 + fraction) * 2^magnitude */
 	magnitude = 63 - __builtin_clzll(sum | 1);
 	reciprocal = npu_fixed_reciprocal((int32_t)(sum << (63 - magnitude) >> 32 & INT32_MAX), 32);
-	for_each_index(at, lines)
-	{
+	for_each_index(at, lines) {
 		int32_t share =
 			npu_fixed_mul(reciprocal, exponential(table, max - (input[at] ^ flip)), 32);
 
@@ -135,9 +138,9 @@ static void softmax_line_int16(const struct softmax_curves *curves, const int16_
 	uint64_t sum = 0;
 	int magnitude;
 
-	for_each_index(at, lines) max = input[at] > max ? input[at] : max;
 	for_each_index(at, lines)
-	{
+		max = input[at] > max ? input[at] : max;
+	for_each_index(at, lines) {
 		int64_t position = npu_rescale_apply(input[at] - max, curves->rescale);
 
 		output[at] = npu_curve_at(&curves->exp,
@@ -148,8 +151,9 @@ static void softmax_line_int16(const struct softmax_curves *curves, const int16_
 	fraction = (int32_t)npu_round_shift((int64_t)(sum << 16), magnitude) - (1 << 16);
 	reciprocal = npu_curve_at(&curves->reciprocal,
 				  npu_clamp(fraction + INT16_MIN, INT16_MIN, INT16_MAX));
-	for_each_index(at, lines) output[at] = (int16_t)npu_clamp(
-		npu_round_shift((int64_t)output[at] * reciprocal, magnitude), 0, INT16_MAX);
+	for_each_index(at, lines)
+		output[at] = (int16_t)npu_clamp(
+			npu_round_shift((int64_t)output[at] * reciprocal, magnitude), 0, INT16_MAX);
 }
 
 static int run_softmax_int16(const struct npu_call *call, const struct npu_lines *lines)
@@ -228,9 +232,11 @@ static void l2_line(__attribute__((unused)) const struct npu_attributes *attr, c
 	double sum = 0;
 	float norm;
 
-	for_each_index(at, lines) sum += (double)input[at] * input[at];
+	for_each_index(at, lines)
+		sum += (double)input[at] * input[at];
 	norm = fmaxf((float)sqrt(sum), L2_EPSILON);
-	for_each_index(at, lines) output[at] = input[at] / norm;
+	for_each_index(at, lines)
+		output[at] = input[at] / norm;
 }
 
 static int run_l2(const struct npu_call *call)
@@ -249,14 +255,13 @@ static int run_l2(const struct npu_call *call)
 		struct npu_rescale rescale;
 		int64_t sum = 0;
 
-		for_each_index(at, &lines) sum +=
-			(int64_t)((from[at] ^ flip) - zero) * ((from[at] ^ flip) - zero);
+		for_each_index(at, &lines)
+			sum += (int64_t)((from[at] ^ flip) - zero) * ((from[at] ^ flip) - zero);
 		rescale = sum > INT32_MAX ? npu_rescale_from(1 / sqrt((double)sum))
 					  : npu_fixed_inverse_sqrt((int32_t)sum);
 		/* TFLite scales by 128 through the shift for int8, and beforehand for uint8. */
 		rescale.shift += flip ? 7 : 0;
-		for_each_index(at, &lines)
-		{
+		for_each_index(at, &lines) {
 			int32_t scaled = npu_rescale_apply(
 				((from[at] ^ flip) - zero) * (flip ? 1 : 128), rescale);
 

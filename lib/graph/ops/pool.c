@@ -153,8 +153,7 @@ static int run_pool(const struct npu_call *call)
 
 		cells.rows = clip(&call->op->attr.y, row % out[1], in[1], &y);
 		cells.columns = clip(&call->op->attr.x, pixel % out[2], in[2], &x);
-		npu_for_each_run(run, channels)
-		{
+		npu_for_each_run(run, channels) {
 			struct npu_run to = { pixel * channels + run.offset, 1, run.count };
 
 			cells.first = ((image * in[1] + y) * in[2] + x) * channels + run.offset;

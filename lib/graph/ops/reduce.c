@@ -249,8 +249,7 @@ static int run_arg(const struct npu_call *call)
 	const void *data = npu_input_data(call, 0);
 	int64_t found[NPU_RUN];
 
-	npu_for_each_run(run, lines.count)
-	{
+	npu_for_each_run(run, lines.count) {
 		for (size_t k = 0; k < run.count; k++)
 			found[k] = (int64_t)find_best(input, data, &lines,
 						      npu_line_start(&lines, run.offset + k),

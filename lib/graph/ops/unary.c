@@ -80,8 +80,9 @@ static int run_unary(const struct npu_call *call)
 
 	if (has_curve(call))
 		return run_curve(call, unary, elements);
-	npu_for_each_run(run, elements) if (!has_integer || !run_integers(call, unary, run))
-		run_reals(call, unary, run);
+	npu_for_each_run(run, elements)
+		if (!has_integer || !run_integers(call, unary, run))
+			run_reals(call, unary, run);
 	return 0;
 }
 
