@@ -5,20 +5,9 @@
 #include <string.h>
 
 #include "delegate/builtins.h"
+#include "import/schema.h"
 
-#define SCHEMA_VERSION 3
 #define MAX_FIELDS 7
-
-/* Field numbers of the .tflite schema. */
-/* clang-format off */
-enum { MODEL_VERSION, MODEL_CODES, MODEL_SUBGRAPHS, MODEL_BUFFERS = 4 };
-enum { CODE_BYTE, CODE_BUILTIN = 3 };
-enum { GRAPH_TENSORS, GRAPH_INPUTS, GRAPH_OUTPUTS, GRAPH_OPERATORS };
-enum { TENSOR_SHAPE, TENSOR_TYPE, TENSOR_BUFFER, TENSOR_NAME, TENSOR_QUANTIZATION };
-enum { QUANT_SCALES = 2, QUANT_ZERO_POINTS, QUANT_AXIS = 6 };
-enum { OPERATOR_CODE, OPERATOR_INPUTS, OPERATOR_OUTPUTS, OPERATOR_OPTIONS_TYPE, OPERATOR_OPTIONS };
-enum { BUFFER_DATA };
-/* clang-format on */
 
 struct file_state {
 	const struct npu_subgraph *subgraph;
@@ -157,14 +146,14 @@ static void write_operators(struct file_state *file, size_t model, size_t graph)
 	struct npu_writer *writer = file->writer;
 	int count = file->subgraph->node_count;
 	size_t codes = add_list(writer, model, MODEL_CODES, count);
-	size_t operators = add_list(writer, graph, GRAPH_OPERATORS, count);
+	size_t operators = add_list(writer, graph, SUBGRAPH_OPERATORS, count);
 
 	for (int i = 0; i < count; i++) {
 		const struct npu_subgraph_node *node = &file->subgraph->nodes[i];
 		const struct npu_builtin *builtin = node->builtin;
 		size_t code = add_element(writer, codes, i), op = add_element(writer, operators, i);
 
-		npu_writer_scalar(writer, code, CODE_BYTE,
+		npu_writer_scalar(writer, code, CODE_OLD_BUILTIN,
 				  builtin->code < INT8_MAX ? builtin->code : INT8_MAX);
 		npu_writer_scalar(writer, code, CODE_BUILTIN, builtin->code);
 		npu_writer_scalar(writer, op, OPERATOR_CODE, i);
@@ -200,7 +189,7 @@ static void write_tensors(struct file_state *file, size_t model, size_t graph)
 {
 	struct npu_writer *writer = file->writer;
 	int count = file->used->size;
-	size_t tensors = add_list(writer, graph, GRAPH_TENSORS, count);
+	size_t tensors = add_list(writer, graph, SUBGRAPH_TENSORS, count);
 	size_t buffers = add_list(writer, model, MODEL_BUFFERS, count + 1);
 
 	add_element(writer, buffers, 0);
@@ -219,8 +208,7 @@ static void write_tensors(struct file_state *file, size_t model, size_t graph)
 			npu_writer_vector(writer, tensor, TENSOR_NAME, from->name,
 					  strlen(from->name), 1);
 		if (from->quantization.type == LITERT_QUANTIZATION_AFFINE)
-			write_quantization(writer,
-					   npu_writer_field(writer, tensor, TENSOR_QUANTIZATION),
+			write_quantization(writer, npu_writer_field(writer, tensor, TENSOR_QUANT),
 					   from->quantization.params);
 		if (litert_tensor_is_constant(from))
 			npu_writer_vector(writer, buffer, BUFFER_DATA, from->data, from->bytes, 1);
@@ -230,7 +218,8 @@ static void write_tensors(struct file_state *file, size_t model, size_t graph)
 void npu_subgraph_write(const struct npu_subgraph *subgraph, const struct litert_context *context,
 			struct npu_writer *writer)
 {
-	size_t model = npu_writer_table(writer, npu_writer_start(writer, "TFL3"), MAX_FIELDS);
+	size_t model =
+		npu_writer_table(writer, npu_writer_start(writer, SCHEMA_IDENTIFIER), MAX_FIELDS);
 	size_t graph = add_element(writer, add_list(writer, model, MODEL_SUBGRAPHS, 1), 0);
 	struct file_state file = {
 		.subgraph = subgraph,
@@ -243,8 +232,8 @@ void npu_subgraph_write(const struct npu_subgraph *subgraph, const struct litert
 	writer->failed |= !file.used || !file.numbers;
 	if (!writer->failed) {
 		npu_writer_scalar(writer, model, MODEL_VERSION, SCHEMA_VERSION);
-		write_tensor_list(&file, graph, GRAPH_INPUTS, subgraph->inputs);
-		write_tensor_list(&file, graph, GRAPH_OUTPUTS, subgraph->outputs);
+		write_tensor_list(&file, graph, SUBGRAPH_INPUTS, subgraph->inputs);
+		write_tensor_list(&file, graph, SUBGRAPH_OUTPUTS, subgraph->outputs);
 		write_operators(&file, model, graph);
 		write_tensors(&file, model, graph);
 	}

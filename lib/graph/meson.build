@@ -9,8 +9,9 @@ graph_files = files(
   'ops/detection.c', 'ops/join.c', 'ops/lookup.c', 'ops/lstm.c', 'ops/lstm_integer.c',
   'ops/normalize.c', 'ops/pool.c', 'ops/recurrent.c', 'ops/reduce.c', 'ops/resize.c', 'ops/shape.c',
   'ops/shuffle.c', 'ops/slice.c', 'ops/unary.c', 'ops/unary_integer.c',
-  '../import/flatbuffer.c', '../import/foreign.c', '../import/lists.c', '../import/operators.c',
-  '../import/sparse.c', '../import/tensor.c', '../import/tflite.c',
+  '../import/flatbuffer.c', '../import/foreign.c', '../import/lists.c', '../import/operation.c',
+  '../import/operators.c', '../import/sparse.c', '../import/subgraph.c', '../import/tensor.c',
+  '../import/tflite.c', '../import/variables.c',
   '../cpu/convolution.c', '../cpu/cpu.c', '../cpu/kernel.c', '../cpu/pack.c', '../cpu/plan.c',
   '../cpu/wide.c',
 )

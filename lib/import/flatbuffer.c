@@ -22,7 +22,8 @@ static bool holds(struct npu_flatbuffer *buffer, uint64_t position, uint64_t byt
 	return false;
 }
 
-uint64_t npu_flatbuffer_read(struct npu_flatbuffer *buffer, uint64_t position, uint32_t width)
+/* A little-endian number of 1 to 8 bytes. */
+static uint64_t read_number(struct npu_flatbuffer *buffer, uint64_t position, uint32_t width)
 {
 	uint64_t value = 0;
 
@@ -34,7 +35,7 @@ uint64_t npu_flatbuffer_read(struct npu_flatbuffer *buffer, uint64_t position, u
 
 static size_t follow(struct npu_flatbuffer *buffer, size_t position)
 {
-	uint64_t target = position + npu_flatbuffer_read(buffer, position, OFFSET_BYTES);
+	uint64_t target = position + read_number(buffer, position, OFFSET_BYTES);
 
 	return holds(buffer, target, OFFSET_BYTES) ? target : 0;
 }
@@ -52,10 +53,10 @@ static size_t field_position(struct npu_table table, uint32_t field)
 	if (!table.position)
 		return 0;
 	vtable = (uint64_t)table.position -
-		 (int32_t)npu_flatbuffer_read(table.buffer, table.position, OFFSET_BYTES);
-	if (entry >= npu_flatbuffer_read(table.buffer, vtable, 2))
+		 (int32_t)read_number(table.buffer, table.position, OFFSET_BYTES);
+	if (entry >= read_number(table.buffer, vtable, 2))
 		return 0;
-	offset = npu_flatbuffer_read(table.buffer, vtable + entry, 2);
+	offset = read_number(table.buffer, vtable + entry, 2);
 	return offset ? table.position + offset : 0;
 }
 
@@ -63,7 +64,7 @@ uint64_t npu_table_scalar(struct npu_table table, uint32_t field, uint32_t width
 {
 	size_t position = field_position(table, field);
 
-	return position ? npu_flatbuffer_read(table.buffer, position, width) : absent;
+	return position ? read_number(table.buffer, position, width) : absent;
 }
 
 struct npu_table npu_table_table(struct npu_table table, uint32_t field)
@@ -76,7 +77,7 @@ struct npu_table npu_table_table(struct npu_table table, uint32_t field)
 struct npu_vector npu_table_vector(struct npu_table table, uint32_t field, uint32_t width)
 {
 	size_t start = npu_table_table(table, field).position;
-	uint32_t count = start ? npu_flatbuffer_read(table.buffer, start, OFFSET_BYTES) : 0;
+	uint32_t count = start ? read_number(table.buffer, start, OFFSET_BYTES) : 0;
 
 	if (!start || !holds(table.buffer, start + OFFSET_BYTES, (uint64_t)count * width))
 		return (struct npu_vector){ table.buffer, 0, 0, width };
@@ -89,7 +90,7 @@ const char *npu_table_string(struct npu_table table, uint32_t field)
 
 	if (!text.count)
 		return "";
-	if (npu_flatbuffer_read(table.buffer, text.position + text.count, 1))
+	if (read_number(table.buffer, text.position + text.count, 1))
 		table.buffer->damaged = true;
 	return table.buffer->damaged ? "" : (const char *)table.buffer->bytes + text.position;
 }
@@ -100,8 +101,8 @@ uint64_t npu_vector_scalar(struct npu_vector vector, uint32_t index)
 		vector.buffer->damaged = true;
 		return 0;
 	}
-	return npu_flatbuffer_read(vector.buffer, vector.position + (size_t)index * vector.width,
-				   vector.width);
+	return read_number(vector.buffer, vector.position + (size_t)index * vector.width,
+			   vector.width);
 }
 
 struct npu_table npu_vector_table(struct npu_vector vector, uint32_t index)
@@ -118,7 +119,7 @@ struct npu_table npu_vector_table(struct npu_vector vector, uint32_t index)
 /* FlexBuffers' offsets point backwards. */
 static uint64_t follow_back(struct npu_flatbuffer *buffer, uint64_t position, uint32_t width)
 {
-	return position - npu_flatbuffer_read(buffer, position, width);
+	return position - read_number(buffer, position, width);
 }
 
 static bool is_width(uint64_t width)
@@ -144,27 +145,26 @@ static bool flex_number(uint64_t bits, uint32_t width, enum flex_type type, doub
 bool npu_flexbuffer_find(const uint8_t *bytes, size_t size, const char *key, double *value)
 {
 	struct npu_flatbuffer buffer = { bytes, size, false };
-	uint64_t root_width = npu_flatbuffer_read(&buffer, (uint64_t)size - 1, 1);
-	uint64_t root_type = npu_flatbuffer_read(&buffer, (uint64_t)size - 2, 1);
+	uint64_t root_width = read_number(&buffer, (uint64_t)size - 1, 1);
+	uint64_t root_type = read_number(&buffer, (uint64_t)size - 2, 1);
 	uint64_t width = 1U << (root_type & 3), map, keys, key_width, count;
 
 	if (!is_width(root_width) || root_type >> 2 != FLEX_MAP)
 		return false;
 	map = follow_back(&buffer, size - 2 - root_width, root_width);
 	keys = follow_back(&buffer, map - 3 * width, width);
-	key_width = npu_flatbuffer_read(&buffer, map - 2 * width, width);
-	count = npu_flatbuffer_read(&buffer, map - width, width);
+	key_width = read_number(&buffer, map - 2 * width, width);
+	count = read_number(&buffer, map - width, width);
 	for (uint64_t k = 0; is_width(key_width) && k < count && !buffer.damaged; k++) {
 		uint64_t name = follow_back(&buffer, keys + k * key_width, key_width);
+		uint64_t bits, type;
 
-		if (name < size && size - name > strlen(key) &&
-		    !memcmp(bytes + name, key, strlen(key) + 1))
-			return flex_number(
-				       npu_flatbuffer_read(&buffer, map + k * width, width), width,
-				       npu_flatbuffer_read(&buffer, map + count * width + k, 1) >>
-					       2,
-				       value) &&
-			       !buffer.damaged;
+		if (name >= size || size - name <= strlen(key) ||
+		    memcmp(bytes + name, key, strlen(key) + 1) != 0)
+			continue;
+		bits = read_number(&buffer, map + k * width, width);
+		type = read_number(&buffer, map + count * width + k, 1) >> 2;
+		return flex_number(bits, width, type, value) && !buffer.damaged;
 	}
 	return false;
 }

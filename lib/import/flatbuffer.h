@@ -9,6 +9,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
+#include <string.h>
 
 struct npu_flatbuffer {
 	const uint8_t *bytes;
@@ -29,8 +30,6 @@ struct npu_vector {
 	uint32_t width;
 };
 
-/* A little-endian number of 1 to 8 bytes. */
-uint64_t npu_flatbuffer_read(struct npu_flatbuffer *buffer, uint64_t position, uint32_t width);
 struct npu_table npu_flatbuffer_root(struct npu_flatbuffer *buffer);
 
 uint64_t npu_table_scalar(struct npu_table table, uint32_t field, uint32_t width, uint64_t absent);
@@ -44,11 +43,11 @@ struct npu_table npu_vector_table(struct npu_vector vector, uint32_t index);
 
 static inline float npu_float_from_bits(uint64_t bits)
 {
-	return (union {
-		       uint32_t bits;
-		       float value;
-	       }){ .bits = (uint32_t)bits }
-		.value;
+	uint32_t word = (uint32_t)bits;
+	float value;
+
+	memcpy(&value, &word, sizeof(value));
+	return value;
 }
 
 /* Finds a number or bool in a FlexBuffer whose root is a map. */

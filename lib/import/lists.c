@@ -65,8 +65,7 @@ static void recognize_update(struct npu_graph *graph, struct npu_operation *join
 	    !has_one_use(graph, head_size) ||
 	    npu_operand_is_quantized(npu_operation_output(graph, join, 0)))
 		return;
-	/* [i, -1, -1] becomes the start [i, 0, 0], and the slices become copies that nothing reads.
-	 */
+	/* [i, -1, -1] becomes the start [i, 0, 0], and the slices copies that nothing reads. */
 	head_size->inputs[1] = tail_start->inputs[1];
 	join->type = NPU_OP_DYNAMIC_UPDATE_SLICE;
 	join->inputs[0] = head->inputs[0];

@@ -159,15 +159,12 @@ static const struct {
 	{ 52, "BIDIRECTIONAL_SEQUENCE_LSTM" },
 	{ 68, "SPARSE_TO_DENSE" },
 	{ 103, "UNIQUE" },
-
 	{ 109, "WHERE" },
-
 	{ 112, "REVERSE_SEQUENCE" },
 	{ 113, "MATRIX_DIAG" },
 	{ 115, "MATRIX_SET_DIAG" },
 	{ 120, "NON_MAX_SUPPRESSION_V4" },
 	{ 121, "NON_MAX_SUPPRESSION_V5" },
-
 	{ 125, "SEGMENT_SUM" },
 	{ 131, "RFFT2D" },
 	{ 133, "IMAG" },
@@ -178,7 +175,6 @@ static const struct {
 	{ 138, "HASHTABLE_IMPORT" },
 	{ 139, "HASHTABLE_SIZE" },
 	{ 141, "CONV_3D_TRANSPOSE" },
-
 	{ 146, "RANDOM_STANDARD_NORMAL" },
 	{ 147, "BUCKETIZE" },
 	{ 148, "RANDOM_UNIFORM" },
@@ -186,7 +182,6 @@ static const struct {
 	{ 153, "UNSORTED_SEGMENT_PROD" },
 	{ 154, "UNSORTED_SEGMENT_MAX" },
 	{ 155, "UNSORTED_SEGMENT_SUM" },
-
 	{ 157, "UNSORTED_SEGMENT_MIN" },
 	{ 159, "BITCAST" },
 	{ 160, "BITWISE_XOR" },
@@ -262,8 +257,12 @@ int npu_tflite_translate(const struct npu_tflite_operator *mapping, npu_tflite_f
 
 	op->type = mapping->type;
 	npu_attributes_init(&op->attr);
-	op->attr.groups = op->type != NPU_OP_CONV_2D;
-	op->attr.alpha = op->type == NPU_OP_ELU;
+	/* The file states neither: the filter's shape gives the groups, and ELU's alpha is fixed.
+	 */
+	if (op->type == NPU_OP_CONV_2D)
+		op->attr.groups = 0;
+	if (op->type == NPU_OP_ELU)
+		op->attr.alpha = 1;
 	if (mapping->inputs)
 		reorder_inputs(mapping->inputs, op);
 	for (uint32_t field = 0; *word; field++) {

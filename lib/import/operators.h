@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* How TFLite's types and operators map to ours, whether they come from a file or an interpreter. */
+/* How TFLite's types and operators map to ours, in files and in the delegate. */
 #ifndef NPU_IMPORT_OPERATORS_H
 #define NPU_IMPORT_OPERATORS_H
 

@@ -6,18 +6,6 @@
 
 #define MAX_LEVELS (2 * NPU_MAX_RANK)
 
-enum {
-	SPARSITY_ORDER,
-	SPARSITY_BLOCK_AXES,
-	SPARSITY_LEVELS
-};
-enum {
-	LEVEL_FORMAT,
-	LEVEL_SIZE,
-	LEVEL_SEGMENTS_TYPE,
-	LEVEL_INDEXES_TYPE = 4
-};
-
 struct level {
 	bool is_sparse;
 	uint32_t size;
@@ -125,6 +113,8 @@ int npu_import_sparse(struct npu_importer *importer, struct npu_graph *graph,
 		return npu_diag_no_memory(importer->diag);
 	if (read_levels(&expansion, sparsity, &operand->shape) && expand(&expansion, 0, 0, 0))
 		return 0;
+	if (importer->bytes_left < 0)
+		return -E2BIG;
 	return npu_diag_fail(importer->diag, -EINVAL, "its sparse layout does not fit shape %s",
 			     npu_shape_format(&operand->shape).text);
 }

@@ -3,48 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/definition.h"
 #include "import/importer.h"
 #include "import/operators.h"
 
 #define MAX_NAME_BYTES 1024
 #define TFLITE_INT4 17
 
-enum {
-	TENSOR_BUFFER = 2,
-	TENSOR_NAME,
-	TENSOR_QUANT,
-	TENSOR_SPARSITY = 6,
-	TENSOR_SIGNATURE
-};
-enum {
-	TENSOR_EXTERNAL_BUFFER = 10
-};
-enum {
-	QUANT_SCALES = 2,
-	QUANT_ZERO_POINTS,
-	QUANT_DETAILS_TYPE,
-	QUANT_AXIS = 6
-};
-enum {
-	BUFFER_DATA,
-	BUFFER_OFFSET,
-	BUFFER_SIZE
-};
-
-int npu_import_charge(struct npu_importer *importer, uint64_t bytes)
-{
-	importer->bytes_left -= (int64_t)bytes;
-	if (importer->bytes_left >= 0)
-		return 0;
-	return npu_diag_fail(
-		importer->diag, -E2BIG,
-		"the file's tables describe far more than a file of its size can hold");
-}
-
 static int read_shape(struct npu_importer *importer, struct npu_table tensor, bool is_model_input,
 		      struct npu_operand *operand)
 {
-	struct npu_vector dims = npu_table_vector(tensor, NPU_TENSOR_SHAPE, 4);
+	struct npu_vector dims = npu_table_vector(tensor, TENSOR_SHAPE, 4);
 	struct npu_vector signature = npu_table_vector(tensor, TENSOR_SIGNATURE, 4);
 
 	if (dims.count > NPU_MAX_RANK)
@@ -122,7 +91,7 @@ static int read_data(struct npu_importer *importer, struct npu_graph *graph,
 		     struct npu_table tensor, struct npu_operand *operand)
 {
 	uint32_t index = npu_table_scalar(tensor, TENSOR_BUFFER, 4, 0);
-	bool is_int4 = npu_table_scalar(tensor, NPU_TENSOR_TYPE, 1, 0) == TFLITE_INT4;
+	bool is_int4 = npu_table_scalar(tensor, TENSOR_TYPE, 1, 0) == TFLITE_INT4;
 	uint64_t position, size, needed = npu_operand_bytes(operand);
 	struct npu_table buffer, sparsity = npu_table_table(tensor, TENSOR_SPARSITY);
 	struct npu_vector data;
@@ -161,7 +130,7 @@ static int read_data(struct npu_importer *importer, struct npu_graph *graph,
 static int read_type(struct npu_importer *importer, struct npu_table tensor,
 		     struct npu_operand *operand)
 {
-	int type = (int)npu_table_scalar(tensor, NPU_TENSOR_TYPE, 1, 0);
+	int type = (int)npu_table_scalar(tensor, TENSOR_TYPE, 1, 0);
 
 	if (npu_table_scalar(tensor, TENSOR_EXTERNAL_BUFFER, 4, 0))
 		return npu_diag_fail(importer->diag, -ENOTSUP, "its data lies in another file");
@@ -192,9 +161,11 @@ int npu_import_tensor(struct npu_importer *importer, struct npu_graph *graph,
 	if (!err)
 		err = read_quant(importer, npu_table_table(tensor, TENSOR_QUANT), &operand,
 				 &scales);
-	if (!err && !npu_table_scalar(tensor, NPU_TENSOR_IS_VARIABLE, 1, 0))
+	if (!err)
+		err = npu_operand_check(&operand, importer->diag);
+	if (!err && !npu_table_scalar(tensor, TENSOR_IS_VARIABLE, 1, 0))
 		err = read_data(importer, graph, tensor, &operand);
-	if (!err && !operand.data && npu_table_scalar(tensor, NPU_TENSOR_TYPE, 1, 0) == TFLITE_INT4)
+	if (!err && !operand.data && npu_table_scalar(tensor, TENSOR_TYPE, 1, 0) == TFLITE_INT4)
 		err = npu_diag_fail(importer->diag, -ENOTSUP, "only constants can be int4");
 	if (err)
 		npu_diag_prefix(importer->diag, "tensor %u '%.80s'", graph->operand_count, name);
