@@ -16,6 +16,8 @@ struct npu_lifetime {
 
 int npu_arena_place(struct npu_lifetime *buffers, uint32_t count, size_t *total_bytes,
 		    struct npu_diag *diag);
+/* Refuses that many bytes of live tensors if they are above the limit. */
+int npu_arena_check(uint64_t bytes, struct npu_diag *diag);
 
 static inline size_t npu_arena_round(size_t bytes)
 {
