@@ -183,7 +183,8 @@ static int run_convolution(const struct npu_kernel *kernel, const struct npu_cal
 	return 0;
 }
 
-int npu_kernel_choose_convolution(const struct npu_call *call, struct npu_kernel *kernel)
+int npu_kernel_choose_convolution(const struct npu_call *call, struct npu_kernel_choice *choice,
+				  struct npu_kernel *kernel)
 {
 	const struct npu_operand *filter = npu_input(call, 1), *bias = npu_input(call, 2);
 	struct npu_conv_plan *plan;
@@ -194,10 +195,12 @@ int npu_kernel_choose_convolution(const struct npu_call *call, struct npu_kernel
 	kernel->plan = plan;
 	kernel->run = run_convolution;
 	kernel->scratch_bytes = NPU_ARENA_ALIGNMENT + plan->padded_bytes;
-	if (!filter->data || (bias && !bias->data) || call->op->type == NPU_OP_BATCH_MATMUL) {
+	if (!filter->data || (bias && !bias->data) || call->op->type == NPU_OP_BATCH_MATMUL ||
+	    plan->packed_bytes > choice->packed_bytes_left) {
 		kernel->scratch_bytes += plan->packed_bytes;
 		return 0;
 	}
+	choice->packed_bytes_left -= plan->packed_bytes;
 	kernel->packed = aligned_alloc(NPU_ARENA_ALIGNMENT, plan->packed_bytes);
 	if (!kernel->packed)
 		return -ENOMEM;

@@ -8,7 +8,15 @@
 #include "cpu/kernel.h"
 #include "graph/arena.h"
 
-/* One graph. Its workspace holds a pointer for each operand, then the tensors, then scratch. */
+/* Operations may share a filter. Past this much, they pack it as they run rather than keep a copy.
+ */
+#define MIN_PACKED_BYTES (64 << 20)
+#define PACKED_BYTES_PER_CONSTANT_BYTE 16
+
+/*
+ * One graph. The root's tensors are the caller's. A subgraph's lie in a workspace, after a pointer
+ * for each operand and before its own scratch memory.
+ */
 struct program {
 	const struct npu_graph *graph;
 	struct npu_kernel *kernels;
@@ -17,7 +25,7 @@ struct program {
 };
 
 struct npu_cpu {
-	const struct npu_simd *simd;
+	struct npu_kernel_choice choice;
 	struct program root;
 	struct program subgraphs[];
 };
@@ -43,8 +51,7 @@ static uint64_t workspace_bytes(const struct program *program)
 	return (uint64_t)program->scratch_offset + npu_arena_round(program->scratch_bytes);
 }
 
-/* The root's inputs and outputs lie in the caller's memory, and a subgraph's in its workspace. */
-static int place_tensors(struct program *program, bool holds_ports, struct npu_diag *diag)
+static int place_tensors(struct program *program, struct npu_diag *diag)
 {
 	const struct npu_graph *graph = program->graph;
 	int err;
@@ -57,7 +64,7 @@ static int place_tensors(struct program *program, bool holds_ports, struct npu_d
 		struct npu_lifetime *tensor = &program->tensors[k];
 		bool is_port = operand->is_input || operand->is_output;
 
-		if (!operand->data && (holds_ports || !is_port))
+		if (!operand->data)
 			tensor->bytes = npu_operand_bytes(operand);
 		tensor->first = is_port ? 0 : operand->producer;
 		tensor->last = is_port ? graph->operation_count : operand->producer;
@@ -75,7 +82,7 @@ static int place_tensors(struct program *program, bool holds_ports, struct npu_d
 	return err;
 }
 
-static int choose_kernel(const struct npu_cpu *cpu, struct program *program, uint32_t index,
+static int choose_kernel(struct npu_cpu *cpu, struct program *program, uint32_t index,
 			 struct npu_diag *diag)
 {
 	const struct npu_operation *op = &program->graph->operations[index];
@@ -86,7 +93,7 @@ static int choose_kernel(const struct npu_cpu *cpu, struct program *program, uin
 	if (is_branching(op))
 		bytes = workspace_bytes(&cpu->subgraphs[op->attr.subgraphs[0]]) +
 			workspace_bytes(&cpu->subgraphs[op->attr.subgraphs[1]]);
-	else if (npu_kernel_choose(&call, cpu->simd, kernel))
+	else if (npu_kernel_choose(&call, &cpu->choice, kernel))
 		return npu_diag_no_memory(diag);
 	else
 		bytes = kernel->scratch_bytes;
@@ -101,7 +108,7 @@ static int choose_kernel(const struct npu_cpu *cpu, struct program *program, uin
 	return 0;
 }
 
-static int build(const struct npu_cpu *cpu, struct program *program, const bool *wanted,
+static int build(struct npu_cpu *cpu, struct program *program, const bool *wanted,
 		 struct npu_diag *diag)
 {
 	int err = 0;
@@ -112,7 +119,7 @@ static int build(const struct npu_cpu *cpu, struct program *program, const bool 
 	for (uint32_t k = 0; !err && k < program->graph->operation_count; k++)
 		if (!wanted || wanted[k])
 			err = choose_kernel(cpu, program, k, diag);
-	return err || wanted ? err : place_tensors(program, program != &cpu->root, diag);
+	return err || program == &cpu->root ? err : place_tensors(program, diag);
 }
 
 int npu_cpu_create_for(const struct npu_graph *graph, const bool *wanted,
@@ -120,12 +127,17 @@ int npu_cpu_create_for(const struct npu_graph *graph, const bool *wanted,
 {
 	struct npu_cpu *cpu =
 		calloc(1, sizeof(*cpu) + graph->subgraph_count * sizeof(struct program));
+	int64_t constant_bytes = npu_graph_constant_bytes(graph);
 	int err = 0;
 
 	*result = NULL;
-	if (!cpu)
+	if (!cpu || constant_bytes < 0) {
+		free(cpu);
 		return npu_diag_no_memory(diag);
-	cpu->simd = simd;
+	}
+	cpu->choice = (struct npu_kernel_choice){
+		simd, MIN_PACKED_BYTES + PACKED_BYTES_PER_CONSTANT_BYTE * constant_bytes
+	};
 	cpu->root.graph = graph;
 	/* A prepared subgraph comes before those that it calls. */
 	for (uint32_t k = graph->subgraph_count; !err && k--;) {
@@ -168,11 +180,6 @@ void npu_cpu_destroy(struct npu_cpu *cpu)
 size_t npu_cpu_scratch_bytes(const struct npu_cpu *cpu)
 {
 	return cpu->root.scratch_bytes;
-}
-
-size_t npu_cpu_workspace_bytes(const struct npu_cpu *cpu)
-{
-	return workspace_bytes(&cpu->root);
 }
 
 /* Returns the workspace as its table of pointers. */
@@ -230,9 +237,10 @@ static int run_while(struct run *run, const struct npu_call *call)
 		if (!*(const uint8_t *)tested[test->graph->outputs[0].operand])
 			break;
 		if (run->iterations++ == NPU_MAX_LOOP_ITERATIONS)
-			return npu_diag_fail(run->diag, -ELOOP,
-					     "it has not ended after %d iterations",
-					     NPU_MAX_LOOP_ITERATIONS);
+			return npu_diag_fail(
+				run->diag, -ELOOP,
+				"it has not ended after %d iterations, which is the limit",
+				NPU_MAX_LOOP_ITERATIONS);
 		err = run_program(run, body, values);
 		if (err)
 			return err;
@@ -274,11 +282,8 @@ static int run_program(struct run *run, const struct program *program, void **bu
 	void *scratch = (char *)buffers + program->scratch_offset;
 	int err = 0;
 
-	for (uint32_t k = 0; !err && k < program->graph->operation_count; k++) {
-		if (program == &run->cpu->root)
-			run->iterations = 0;
+	for (uint32_t k = 0; !err && k < program->graph->operation_count; k++)
 		err = run_operation(run, program, k, buffers, scratch);
-	}
 	return err;
 }
 
@@ -288,18 +293,4 @@ int npu_cpu_run_operation(const struct npu_cpu *cpu, uint32_t operation, void *c
 	struct run run = { cpu, diag, 0 };
 
 	return run_operation(&run, &cpu->root, operation, buffers, scratch);
-}
-
-int npu_cpu_run(const struct npu_cpu *cpu, const void *const *inputs, void *const *outputs,
-		void *workspace, struct npu_diag *diag)
-{
-	const struct npu_graph *graph = cpu->root.graph;
-	void **buffers = lay_out(&cpu->root, workspace);
-	struct run run = { cpu, diag, 0 };
-
-	for (uint32_t k = 0; k < graph->input_count; k++)
-		buffers[graph->inputs[k].operand] = (void *)inputs[k];
-	for (uint32_t k = 0; k < graph->output_count; k++)
-		buffers[graph->outputs[k].operand] = outputs[k];
-	return run_program(&run, &cpu->root, buffers);
 }

@@ -26,9 +26,4 @@ size_t npu_cpu_scratch_bytes(const struct npu_cpu *cpu);
 int npu_cpu_run_operation(const struct npu_cpu *cpu, uint32_t operation, void *const *buffers,
 			  void *scratch, struct npu_diag *diag);
 
-/* The whole graph, if all of it was wanted. The workspace also holds the tensors in between. */
-size_t npu_cpu_workspace_bytes(const struct npu_cpu *cpu);
-int npu_cpu_run(const struct npu_cpu *cpu, const void *const *inputs, void *const *outputs,
-		void *workspace, struct npu_diag *diag);
-
 #endif

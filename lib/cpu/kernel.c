@@ -52,21 +52,21 @@ static int run_arithmetic(const struct npu_kernel *kernel, const struct npu_call
 	return 0;
 }
 
-int npu_kernel_choose(const struct npu_call *call, const struct npu_simd *simd,
+int npu_kernel_choose(const struct npu_call *call, struct npu_kernel_choice *choice,
 		      struct npu_kernel *kernel)
 {
 	enum npu_op_type type = call->op->type;
 
-	*kernel =
-		(struct npu_kernel){ .simd = simd, .scratch_bytes = npu_call_scratch_bytes(call) };
-	if (!simd || call->op->table)
+	*kernel = (struct npu_kernel){ .simd = choice->simd,
+				       .scratch_bytes = npu_call_scratch_bytes(call) };
+	if (!choice->simd || call->op->table)
 		return 0;
 	if ((type == NPU_OP_ADD || type == NPU_OP_SUB || type == NPU_OP_MUL) &&
 	    npu_operand_is_quant8(npu_output(call, 0)))
 		kernel->run = run_arithmetic;
 	if (npu_output(call, 0)->type == NPU_DTYPE_INT16)
-		return npu_kernel_choose_wide(call, kernel);
-	return npu_kernel_choose_convolution(call, kernel);
+		return npu_kernel_choose_wide(call, choice, kernel);
+	return npu_kernel_choose_convolution(call, choice, kernel);
 }
 
 void npu_kernel_release(struct npu_kernel *kernel)

@@ -14,11 +14,18 @@ struct npu_kernel {
 	size_t scratch_bytes;
 };
 
+struct npu_kernel_choice {
+	const struct npu_simd *simd; /* NULL for the plain kernels */
+	uint64_t packed_bytes_left;  /* for weights that are packed once */
+};
+
 /* These leave kernel->run NULL unless a fast kernel suits. They return 0 or -ENOMEM. */
-int npu_kernel_choose(const struct npu_call *call, const struct npu_simd *simd,
+int npu_kernel_choose(const struct npu_call *call, struct npu_kernel_choice *choice,
 		      struct npu_kernel *kernel);
-int npu_kernel_choose_convolution(const struct npu_call *call, struct npu_kernel *kernel);
-int npu_kernel_choose_wide(const struct npu_call *call, struct npu_kernel *kernel);
+int npu_kernel_choose_convolution(const struct npu_call *call, struct npu_kernel_choice *choice,
+				  struct npu_kernel *kernel);
+int npu_kernel_choose_wide(const struct npu_call *call, struct npu_kernel_choice *choice,
+			   struct npu_kernel *kernel);
 void npu_kernel_release(struct npu_kernel *kernel);
 
 /* As npu_cpu_create(), for one instruction set. With none, every kernel is the plain one. */

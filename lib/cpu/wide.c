@@ -89,7 +89,8 @@ static int run_wide(const struct npu_kernel *kernel, const struct npu_call *call
 	return 0;
 }
 
-int npu_kernel_choose_wide(const struct npu_call *call, struct npu_kernel *kernel)
+int npu_kernel_choose_wide(const struct npu_call *call, struct npu_kernel_choice *choice,
+			   struct npu_kernel *kernel)
 {
 	const struct npu_operand *bias = npu_input(call, 2), *output = npu_output(call, 0);
 	struct npu_convolution conv;
@@ -111,7 +112,7 @@ int npu_kernel_choose_wide(const struct npu_call *call, struct npu_kernel *kerne
 		int err;
 
 		describe_plane(call, byte, &plane);
-		err = npu_kernel_choose(&plane.call, kernel->simd, &kernel->planes[byte]);
+		err = npu_kernel_choose(&plane.call, choice, &kernel->planes[byte]);
 		if (err || !kernel->planes[byte].run)
 			return err;
 	}

@@ -69,7 +69,7 @@ static int prepare_subgraph(const struct npu_node *node, int which, const uint32
 		int added;
 
 		input.data = NULL;
-		added = npu_graph_add_operand(inner.graph, &input, node->diag);
+		added = npu_graph_borrow_operand(inner.graph, &input, node->diag);
 		if (added < 0)
 			return added;
 		inputs[k] = added;
@@ -96,6 +96,7 @@ static int adopt_results(const struct npu_node *node, const struct npu_graph *fi
 		const struct npu_operand *other =
 			is_loop ? npu_input(node, k) : result_of(first, k);
 		const struct npu_operand *result = result_of(second, k);
+		int err;
 
 		if (result->type != other->type || result->type != npu_output(node, k)->type)
 			return npu_refuse(node, "the type of output %u is not fixed", k);
@@ -105,8 +106,9 @@ static int adopt_results(const struct npu_node *node, const struct npu_graph *fi
 					     k, npu_shape_format(&other->shape).text,
 					     npu_shape_format(&result->shape).text);
 		npu_output(node, k)->shape = result->shape;
-		if (npu_operand_check(npu_output(node, k), node->diag))
-			return -EINVAL;
+		err = npu_operand_check(npu_output(node, k), node->diag);
+		if (err)
+			return err;
 	}
 	return is_loop ? check_condition(node, result_of(first, 0)) : 0;
 }
@@ -203,27 +205,22 @@ static int emit_call_once(const struct npu_node *node)
 	return err;
 }
 
-/* With no initialiser a variable has the shape that its reader declares, and holds real zeros. */
-static int initialize_to_zero(const struct npu_node *node, struct npu_variable *variable)
+/* With no initialiser a variable has the shape that its reader declares. */
+static int start_at_zero(const struct npu_node *node, struct npu_variable *variable)
 {
-	const struct npu_operand *declared = npu_output(node, 0);
-	void *data;
-
-	if (!npu_shape_is_known(&declared->shape))
-		return npu_refuse(node, "the variable is read before it has a shape");
-	data = npu_emit_constant(node, node->op->outputs[0]);
-	if (!data)
+	if (node->preparation->initializing || !npu_shape_is_known(&npu_output(node, 0)->shape))
+		return npu_refuse(node, "the variable is read before it has a value");
+	if (!npu_emit_constant(node, node->op->outputs[0]))
 		return npu_diag_no_memory(node->diag);
-	if (npu_dtype_size(declared->type) == 1)
-		memset(data, declared->quant.zero_point, npu_operand_bytes(declared));
 	variable->initial = node->op->outputs[0];
+	variable->starts_at_zero = true;
 	return 0;
 }
 
 static int read_variable(const struct npu_node *node, struct npu_variable *variable)
 {
 	if (variable->current == NPU_NONE) {
-		int result = variable->initial == NPU_NONE ? initialize_to_zero(node, variable) : 0;
+		int result = variable->initial == NPU_NONE ? start_at_zero(node, variable) : 0;
 
 		if (result < 0)
 			return result;
@@ -275,6 +272,8 @@ int npu_emit_control(const struct npu_node *node)
 
 	if (err)
 		return err;
+	if (node->op->type == NPU_OP_READ_VARIABLE || node->op->type == NPU_OP_ASSIGN_VARIABLE)
+		return emit_variable_access(node);
 	if (node->preparation->nesting == NPU_MAX_NESTING)
 		return npu_diag_fail(node->diag, -E2BIG, "subgraphs nest above the limit of %d",
 				     NPU_MAX_NESTING);
@@ -283,10 +282,8 @@ int npu_emit_control(const struct npu_node *node)
 		err = emit_while(node);
 	else if (node->op->type == NPU_OP_IF)
 		err = emit_if(node);
-	else if (node->op->type == NPU_OP_CALL_ONCE)
-		err = emit_call_once(node);
 	else
-		err = emit_variable_access(node);
+		err = emit_call_once(node);
 	node->preparation->nesting--;
 	return err;
 }

@@ -34,14 +34,18 @@ uint32_t npu_operand_kind(const struct npu_operand *operand)
 	return 1U << operand->type;
 }
 
+uint32_t npu_op_kinds(enum npu_op_type type)
+{
+	uint32_t kinds = definitions[type]->kinds;
+
+	return kinds & NPU_KIND(FLOAT32) ? kinds | NPU_KIND(FLOAT16) | NPU_KINDS_QUANT : kinds;
+}
+
 bool npu_op_supports(enum npu_op_type type, enum npu_dtype dtype)
 {
 	struct npu_operand quantized = { .type = dtype, .quant.scale = 1 };
-	uint32_t kinds = definitions[type]->kinds;
 
-	if (kinds & NPU_KIND(FLOAT32))
-		kinds |= NPU_KIND(FLOAT16) | NPU_KINDS_QUANT;
-	return kinds & (npu_operand_kind(&quantized) | 1U << dtype);
+	return npu_op_kinds(type) & (npu_operand_kind(&quantized) | 1U << dtype);
 }
 
 void npu_operation_blame(const struct npu_graph *graph, const struct npu_operation *op,
@@ -77,8 +81,9 @@ void *npu_output_data(const struct npu_call *call, uint32_t slot)
 size_t npu_call_scratch_bytes(const struct npu_call *call)
 {
 	const struct npu_op_definition *definition = definitions[call->op->type];
+	uint64_t bytes = definition->scratch ? definition->scratch(call) : 0;
 
-	return definition->scratch ? definition->scratch(call) : 0;
+	return bytes < SIZE_MAX / 2 ? bytes : SIZE_MAX / 2;
 }
 
 int npu_call_run(const struct npu_call *call)

@@ -84,7 +84,7 @@ struct npu_op_definition {
 	/* The plain kernel, or a view for operations that only rearrange. */
 	int (*run)(const struct npu_call *call);
 	void (*view)(const struct npu_call *call, struct npu_view *view);
-	size_t (*scratch)(const struct npu_call *call);
+	uint64_t (*scratch)(const struct npu_call *call);
 	const void *detail; /* for functions that serve several operations */
 };
 
@@ -97,7 +97,13 @@ NPU_OPERATIONS(NPU_OP_DECLARATION)
 
 const struct npu_op_definition *npu_op_definition(enum npu_op_type type);
 uint32_t npu_operand_kind(const struct npu_operand *operand);
+/* The kinds of x that an operation takes, directly or through float32. */
+uint32_t npu_op_kinds(enum npu_op_type type);
+/* Checks all but the values of the scales, which do not change once it is in a graph. */
 int npu_operand_check(const struct npu_operand *operand, struct npu_diag *diag);
+/* As npu_graph_add_operand(), for one whose name, scales and data outlive the graph. */
+int npu_graph_borrow_operand(struct npu_graph *graph, const struct npu_operand *operand,
+			     struct npu_diag *diag);
 void npu_graph_drop_subgraphs(struct npu_graph *root, uint32_t kept);
 
 /* The letter for a slot, or 0 past the last. */
@@ -123,6 +129,7 @@ void npu_operation_blame(const struct npu_graph *graph, const struct npu_operati
 const void *npu_input_data(const struct npu_call *call, uint32_t slot);
 void *npu_output_data(const struct npu_call *call, uint32_t slot);
 int npu_call_run(const struct npu_call *call);
+/* Saturates, far above what any run is given. */
 size_t npu_call_scratch_bytes(const struct npu_call *call);
 void npu_view_copy(const struct npu_view *view, size_t element_bytes, const void *input,
 		   void *output);
@@ -170,7 +177,6 @@ int npu_emit_unary(const struct npu_node *node, enum npu_op_type type,
 		   const struct npu_attributes *attr, int input, int output);
 int npu_emit_reshape(const struct npu_node *node, int input, struct npu_shape shape, int output);
 int npu_emit_transpose(const struct npu_node *node, int input, struct npu_shape order, int output);
-int npu_emit_to_float(const struct npu_node *node, int input);
 /* Makes the output a constant, and returns its zeroed data for the caller to fill, or NULL. */
 void *npu_emit_constant(const struct npu_node *node, uint32_t operand);
 

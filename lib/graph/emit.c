@@ -7,7 +7,8 @@
 
 #define MAX_FOLDED_MACS (1 << 24)
 #define SMALL_CONSTANT_BYTES 65536
-#define MIN_INPUT_SLOTS 3 /* room for a bias that lower() adds */
+#define FREE_FOLD_WORK 256 /* shapes and loop counters must fold, whatever else has */
+#define MIN_INPUT_SLOTS 3  /* room for a bias that lower() adds */
 
 int npu_emit_operand(const struct npu_node *node, int like, bool as_float)
 {
@@ -20,7 +21,7 @@ int npu_emit_operand(const struct npu_node *node, int like, bool as_float)
 		operand.type = node->graph->operands[like].type;
 		operand.quant = node->graph->operands[like].quant;
 	}
-	return npu_graph_add_operand(node->graph, &operand, node->diag);
+	return npu_graph_borrow_operand(node->graph, &operand, node->diag);
 }
 
 int npu_emit_unary(const struct npu_node *node, enum npu_op_type type,
@@ -68,9 +69,9 @@ int npu_emit_transpose(const struct npu_node *node, int input, struct npu_shape 
 	return npu_emit_unary(node, NPU_OP_TRANSPOSE, &attr, input, output);
 }
 
-int npu_emit_to_float(const struct npu_node *node, int input)
+static int emit_to_float(const struct npu_node *node, int input)
 {
-	if (input < 0 || node->graph->operands[input].type == NPU_DTYPE_FLOAT32)
+	if (node->graph->operands[input].type == NPU_DTYPE_FLOAT32)
 		return input;
 	return npu_emit_unary(node, NPU_OP_DEQUANTIZE, NULL, input,
 			      npu_emit_operand(node, input, true));
@@ -81,7 +82,6 @@ void *npu_emit_constant(const struct npu_node *node, uint32_t operand)
 	struct npu_operand *constant = &node->graph->operands[operand];
 	void *data = npu_graph_alloc(node->graph, npu_operand_bytes(constant));
 
-	node->preparation->fold_bytes_left -= (int64_t)npu_operand_bytes(constant);
 	constant->data = data;
 	return data;
 }
@@ -102,7 +102,7 @@ static int convert_inputs(const struct npu_node *node)
 
 		if (!npu_input(node, slot) || !holds_reals(op, false, slot))
 			continue;
-		converted = npu_emit_to_float(node, (int)op->inputs[slot]);
+		converted = emit_to_float(node, (int)op->inputs[slot]);
 		if (converted < 0)
 			return converted;
 		op->inputs[slot] = converted;
@@ -161,11 +161,7 @@ static bool needs_float(const struct npu_node *node, const struct npu_operand *d
 
 static int check_kind(const struct npu_node *node, const struct npu_operand *data)
 {
-	uint32_t kinds = npu_op_definition(node->op->type)->kinds;
-
-	if (kinds & NPU_KIND(FLOAT32))
-		kinds |= NPU_KIND(FLOAT16) | NPU_KINDS_QUANT;
-	if (npu_operand_kind(data) & kinds)
+	if (npu_operand_kind(data) & npu_op_kinds(node->op->type))
 		return 0;
 	return npu_diag_fail(node->diag, -ENOTSUP, "it does not take '%.80s', which is %s%s",
 			     data->name, npu_dtype_name(data->type),
@@ -221,11 +217,12 @@ static uint64_t output_bytes(const struct npu_node *node)
 	return bytes;
 }
 
-/* Folding a TILE or FILL of any size would only trade a little time for much memory. */
-static bool worth_folding(const struct npu_node *node)
+/* Whether the operation is to be folded. If so, takes its work from the budget. */
+static bool reserve_folding(const struct npu_node *node)
 {
 	const struct npu_operation *op = node->op;
-	uint64_t read = 0, written = output_bytes(node);
+	uint64_t read = 0, written = output_bytes(node), macs;
+	int64_t work;
 
 	if (op->type == NPU_OP_OEM_OPERATION)
 		return false;
@@ -236,9 +233,20 @@ static bool worth_folding(const struct npu_node *node)
 			return false;
 		read += input ? npu_operand_bytes(input) : 0;
 	}
-	return written <= sizeof(float) * read + SMALL_CONSTANT_BYTES &&
-	       (int64_t)written <= node->preparation->fold_bytes_left &&
-	       npu_operation_macs(node->graph, op) <= MAX_FOLDED_MACS;
+	if (op->type == NPU_OP_RESHAPE)
+		return true;
+	/* Folding a TILE or FILL of any size would only trade a little time for much memory. */
+	macs = npu_operation_macs(node->graph, op);
+	if (written > sizeof(float) * read + SMALL_CONSTANT_BYTES || macs > MAX_FOLDED_MACS)
+		return false;
+	/* A view reads only what it writes. */
+	work = (int64_t)(written + macs + (npu_op_definition(op->type)->view ? 0 : read));
+	if (work <= FREE_FOLD_WORK)
+		return true;
+	if (work > node->preparation->fold_work_left)
+		return false;
+	node->preparation->fold_work_left -= work;
+	return true;
 }
 
 static int make_outputs_constant(const struct npu_node *node)
@@ -273,6 +281,7 @@ int npu_emit_unchanged(const struct npu_node *node, const struct npu_operation *
 
 	if (index < 0)
 		return index;
+	node->preparation->steps_left -= NPU_STEPS_TO_KEEP;
 	node->graph->operations[index].origin = node->preparation->origin;
 	return 0;
 }
@@ -311,7 +320,7 @@ static int infer_and_add(struct npu_node *node)
 		op->type = NPU_OP_RESHAPE;
 		op->attr.shape = npu_output(node, 0)->shape;
 	}
-	return worth_folding(node) ? fold(node) : npu_emit_unchanged(node, op);
+	return reserve_folding(node) ? fold(node) : npu_emit_unchanged(node, op);
 }
 
 static int emit_node(struct npu_node *node)
@@ -351,6 +360,7 @@ int npu_emit(const struct npu_node *parent, const struct npu_operation *op)
 
 	if (!lists)
 		return npu_diag_no_memory(node.diag);
+	node.preparation->steps_left -= NPU_STEPS_TO_EMIT;
 	for (uint32_t slot = 0; slot < input_slots; slot++)
 		lists[slot] = slot < op->input_count ? op->inputs[slot] : NPU_NONE;
 	memcpy(lists + input_slots, op->outputs, op->output_count * sizeof(*lists));

@@ -92,9 +92,10 @@ static int check_shape(const struct npu_operand *operand, struct npu_diag *diag)
 				     shape->rank, NPU_MAX_RANK);
 	for (int k = 0; k < shape->rank; k++)
 		if (shape->dims[k] < NPU_UNKNOWN || shape->dims[k] > (int32_t)NPU_MAX_TENSOR_BYTES)
-			return npu_diag_fail(diag, -EINVAL,
-					     "dimension %d of shape %s is out of range", k,
-					     npu_shape_format(shape).text);
+			return npu_diag_fail(
+				diag, -EINVAL,
+				"dimension %d of shape %s is out of range: the limits are 0 and %zu",
+				k, npu_shape_format(shape).text, NPU_MAX_TENSOR_BYTES);
 	if (!npu_shape_is_known(shape) && operand->data)
 		return npu_diag_fail(diag, -EINVAL, "a constant's shape must be known");
 	if (npu_shape_is_known(shape) && npu_operand_bytes(operand) > NPU_MAX_TENSOR_BYTES)
@@ -125,6 +126,11 @@ static int check_quant(const struct npu_operand *operand, struct npu_diag *diag)
 				     npu_shape_format(shape).text);
 	if (quant->channel_count && !quant->scales)
 		return npu_diag_fail(diag, -EINVAL, "its per-channel scales are missing");
+	return 0;
+}
+
+static int check_scales(const struct npu_quant *quant, struct npu_diag *diag)
+{
 	for (uint32_t k = 0; k == 0 || k < quant->channel_count; k++) {
 		float scale = npu_quant_scale(quant, k);
 
@@ -145,40 +151,68 @@ int npu_operand_check(const struct npu_operand *operand, struct npu_diag *diag)
 	return err ? err : check_quant(operand, diag);
 }
 
-int npu_graph_add_operand(struct npu_graph *graph, const struct npu_operand *operand,
-			  struct npu_diag *diag)
+static int blame_new_operand(const struct npu_graph *graph, const struct npu_operand *operand,
+			     int err, struct npu_diag *diag)
+{
+	return npu_diag_wrap(diag, err, "operand %u '%.80s'", graph->operand_count,
+			     operand->name ? operand->name : "");
+}
+
+int npu_graph_borrow_operand(struct npu_graph *graph, const struct npu_operand *operand,
+			     struct npu_diag *diag)
 {
 	struct npu_operand copy = *operand, *operands;
 	int err = npu_operand_check(operand, diag);
 
 	if (err)
-		return npu_diag_wrap(diag, err, "operand %u '%.80s'", graph->operand_count,
-				     operand->name ? operand->name : "");
+		return blame_new_operand(graph, operand, err, diag);
 	if (graph->operand_count == NPU_MAX_OPERANDS)
 		return npu_diag_fail(diag, -E2BIG, "the graph is above the limit of %d operands",
 				     NPU_MAX_OPERANDS);
-	copy.name = copy_text(graph, copy.name);
-	if (!copy.name)
-		return npu_diag_no_memory(diag);
-	if (copy.quant.channel_count) {
-		copy.quant.scale = 0;
-		copy.quant.scales = npu_graph_copy(graph, copy.quant.scales,
-						   copy.quant.channel_count * sizeof(float));
-		if (!copy.quant.scales)
-			return npu_diag_no_memory(diag);
-	}
-	if ((uintptr_t)copy.data % npu_dtype_size(copy.type)) {
-		copy.data = npu_graph_copy(graph, copy.data, npu_operand_bytes(&copy));
-		if (!copy.data)
-			return npu_diag_no_memory(diag);
-	}
 	operands =
 		grow(graph->operands, graph->operand_count, &graph->operand_capacity, sizeof(copy));
 	if (!operands)
 		return npu_diag_no_memory(diag);
+	if (!copy.name)
+		copy.name = "";
 	graph->operands = operands;
 	operands[graph->operand_count] = copy;
 	return (int)graph->operand_count++;
+}
+
+static bool take_copies(struct npu_graph *graph, struct npu_operand *operand)
+{
+	struct npu_quant *quant = &operand->quant;
+
+	operand->name = copy_text(graph, operand->name);
+	if (!operand->name)
+		return false;
+	if (quant->channel_count) {
+		quant->scale = 0;
+		quant->scales =
+			npu_graph_copy(graph, quant->scales, quant->channel_count * sizeof(float));
+		if (!quant->scales)
+			return false;
+	}
+	if ((uintptr_t)operand->data % npu_dtype_size(operand->type) == 0)
+		return true;
+	operand->data = npu_graph_copy(graph, operand->data, npu_operand_bytes(operand));
+	return operand->data;
+}
+
+int npu_graph_add_operand(struct npu_graph *graph, const struct npu_operand *operand,
+			  struct npu_diag *diag)
+{
+	struct npu_operand copy = *operand;
+	int err = npu_operand_check(operand, diag);
+
+	if (!err)
+		err = check_scales(&operand->quant, diag);
+	if (err)
+		return blame_new_operand(graph, operand, err, diag);
+	if (!take_copies(graph, &copy))
+		return npu_diag_no_memory(diag);
+	return npu_graph_borrow_operand(graph, &copy, diag);
 }
 
 int npu_graph_add_operation(struct npu_graph *graph, const struct npu_operation *operation,

@@ -21,6 +21,7 @@
  *   of zeros before a convolution is part of its window, as are batch shuffles around one.
  * - An element-wise function of one 8-bit tensor has a table. Chains of them are one TABLE.
  * - Variables are extra inputs and outputs: see state_count.
+ * - The tensors that are live at once fit an arena, and all MACs together fit an int64_t.
  */
 #ifndef NPU_GRAPH_H
 #define NPU_GRAPH_H
@@ -117,6 +118,9 @@ int npu_graph_add_subgraph(struct npu_graph *root, struct npu_diag *diag);
  */
 int npu_graph_validate(struct npu_graph *graph, struct npu_diag *diag);
 
+/* With its subgraphs'. Bytes that several constants share count once. May be -ENOMEM. */
+int64_t npu_graph_constant_bytes(const struct npu_graph *root);
+
 /* Preparing. */
 
 struct npu_input_value {
@@ -130,9 +134,10 @@ enum npu_prepare_flags {
 };
 
 /*
- * source has been validated, and outlives the result, which borrows its constants. inputs is
- * NULL or has an entry for each input. The result has the same inputs and outputs in the same
- * order, and is itself a valid source. -EAGAIN means that an input's shape or value is needed.
+ * source has been validated, and outlives the result, which borrows its constants, names and
+ * scales. inputs is NULL or has an entry for each input. The result has the same inputs and outputs
+ * in the same order, and is itself a valid source. -EAGAIN means that an input's shape or value is
+ * needed.
  */
 int npu_graph_prepare(const struct npu_graph *source, const struct npu_input_value *inputs,
 		      unsigned int flags, struct npu_graph **prepared, struct npu_diag *diag);

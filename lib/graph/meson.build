@@ -3,8 +3,8 @@
 graph_files = files(
   'android.c', 'arena.c', 'attributes.c', 'boxes.c', 'control.c', 'curve.c', 'definition.c',
   'diag.c', 'elements.c', 'emit.c', 'fixed.c', 'graph.c', 'infer.c', 'operand.c', 'prepare.c',
-  'quant.c', 'rewrite.c', 'serialize.c', 'signature.c', 'sweep.c', 'tables.c', 'validate.c',
-  'view.c',
+  'quant.c', 'rewrite.c', 'serialize.c', 'signature.c', 'sweep.c', 'tables.c', 'totals.c',
+  'validate.c', 'view.c',
   'ops/binary.c', 'ops/convert.c', 'ops/convolution.c', 'ops/convolution_kernel.c', 'ops/custom.c',
   'ops/detection.c', 'ops/join.c', 'ops/lookup.c', 'ops/lstm.c', 'ops/lstm_integer.c',
   'ops/normalize.c', 'ops/pool.c', 'ops/recurrent.c', 'ops/reduce.c', 'ops/resize.c', 'ops/shape.c',

@@ -8,6 +8,9 @@
 #define HALF_MAX_EXPONENT 31
 #define HALF_FRACTION_BITS 10
 
+/* Above the largest tensor. Where size_t has 64 bits, it leaves room to multiply by an element. */
+#define SATURATED (SIZE_MAX > UINT32_MAX ? SIZE_MAX / 16 : SIZE_MAX / 2)
+
 static const struct {
 	const char *name;
 	size_t size;
@@ -154,15 +157,19 @@ bool npu_shape_equal(const struct npu_shape *a, const struct npu_shape *b)
 	       (a->rank <= 0 || !memcmp(a->dims, b->dims, a->rank * sizeof(a->dims[0])));
 }
 
+static size_t saturating_product(size_t a, size_t b)
+{
+	size_t product;
+
+	return __builtin_mul_overflow(a, b, &product) || product > SATURATED ? SATURATED : product;
+}
+
 size_t npu_shape_product(const struct npu_shape *shape, int first, int last)
 {
-	const size_t limit = SIZE_MAX / 16;
 	size_t product = 1;
 
 	for (int k = first; k < last; k++)
-		if (__builtin_mul_overflow(product, (size_t)shape->dims[k], &product) ||
-		    product > limit)
-			product = limit;
+		product = saturating_product(product, shape->dims[k]);
 	return product;
 }
 
@@ -191,7 +198,8 @@ struct npu_shape_text npu_shape_format(const struct npu_shape *shape)
 
 size_t npu_operand_bytes(const struct npu_operand *operand)
 {
-	return npu_shape_elements(&operand->shape) * npu_dtype_size(operand->type);
+	return saturating_product(npu_shape_elements(&operand->shape),
+				  npu_dtype_size(operand->type));
 }
 
 bool npu_operand_is_quantized(const struct npu_operand *operand)

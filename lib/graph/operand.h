@@ -72,7 +72,7 @@ void npu_element_store(enum npu_dtype type, void *data, size_t index, double val
 
 bool npu_shape_is_known(const struct npu_shape *shape);
 bool npu_shape_equal(const struct npu_shape *a, const struct npu_shape *b);
-/* The product of dimensions from first to below last. It saturates at SIZE_MAX / 16. */
+/* The product of dimensions from first to below last. It saturates above any tensor's size. */
 size_t npu_shape_product(const struct npu_shape *shape, int first, int last);
 size_t npu_shape_elements(const struct npu_shape *shape);
 

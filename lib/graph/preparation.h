@@ -11,7 +11,12 @@
 /* Operands of the prepared graph, each NPU_NONE until there is one. */
 struct npu_variable {
 	uint32_t initial, input, current;
+	bool starts_at_zero; /* it has no initialiser */
 };
+
+/* A step is the work of copying one operand's number. These are an operation's further steps. */
+#define NPU_STEPS_TO_EMIT 8
+#define NPU_STEPS_TO_KEEP 24
 
 struct npu_preparation {
 	const struct npu_graph *source;
@@ -23,7 +28,7 @@ struct npu_preparation {
 
 	/* These bound the work, however loops and constants multiply. */
 	int64_t steps_left;
-	int64_t fold_bytes_left;
+	int64_t fold_work_left; /* in bytes read and written, and MACs */
 
 	struct npu_variable *variables;
 	uint32_t *absorbed_by; /* by source operation, the one that it was fused into */
@@ -42,6 +47,9 @@ int npu_finish_graph(const struct npu_node *node, const uint32_t *inputs, uint32
 bool npu_is_control(enum npu_op_type type);
 /* Emits control flow or a variable access. It may replace node->op->outputs with other operands. */
 int npu_emit_control(const struct npu_node *node);
+
+/* Refuses a finished graph that is above the limits on live bytes or on MACs. */
+int npu_check_totals(const struct npu_graph *graph, struct npu_diag *diag);
 
 /* The passes over a finished graph. They leave dead operations for npu_sweep(). */
 int npu_sweep(struct npu_graph *graph, struct npu_diag *diag);

@@ -5,9 +5,9 @@
 
 #include "graph/preparation.h"
 
-#define MAX_STEPS (16 * (int64_t)NPU_MAX_OPERANDS)
-#define MIN_FOLD_BYTES (64 << 20)
-#define FOLD_BYTES_PER_CONSTANT_BYTE 16
+#define SPARE_STEPS (1 << 22) /* beyond those of emitting each subgraph once */
+#define MIN_FOLD_WORK (32 << 20)
+#define FOLD_WORK_PER_CONSTANT_BYTE 16
 #define MAX_FUSED_CHAIN 256
 #define UNMAPPED (NPU_NONE - 1)
 
@@ -20,7 +20,7 @@ static int map_operand(const struct npu_node *node, const struct npu_graph *sour
 		int added;
 
 		operand.flexible = 0;
-		added = npu_graph_add_operand(node->graph, &operand, node->diag);
+		added = npu_graph_borrow_operand(node->graph, &operand, node->diag);
 		if (added < 0)
 			return added;
 		map[index] = added;
@@ -44,6 +44,26 @@ static int check_declared(const struct npu_node *node, const struct npu_operand 
 			  npu_shape_format(&actual->shape).text);
 }
 
+static int64_t steps_to_map(const struct npu_operation *op)
+{
+	return op->input_count + op->output_count + 1;
+}
+
+static int64_t steps_to_enter(const struct npu_graph *source)
+{
+	return source->operand_count + source->output_count + NPU_STEPS_TO_EMIT;
+}
+
+static int64_t steps_to_emit_once(const struct npu_graph *source)
+{
+	int64_t steps = steps_to_enter(source);
+
+	for (uint32_t k = 0; k < source->operation_count; k++)
+		steps += steps_to_map(&source->operations[k]) + NPU_STEPS_TO_EMIT +
+			 NPU_STEPS_TO_KEEP;
+	return steps;
+}
+
 static int inline_operation(const struct npu_node *parent, const struct npu_graph *source,
 			    uint32_t *map, const struct npu_operation *original)
 {
@@ -59,7 +79,7 @@ static int inline_operation(const struct npu_node *parent, const struct npu_grap
 	op.outputs = lists + op.input_count;
 	node.op = &op;
 	node.attr = &op.attr;
-	node.preparation->steps_left -= op.input_count + op.output_count + 1;
+	node.preparation->steps_left -= steps_to_map(&op);
 	for (uint32_t slot = 0; !err && slot < op.input_count; slot++)
 		err = map_operand(&node, source, map, original->inputs[slot], &op.inputs[slot]);
 	for (uint32_t slot = 0; !err && slot < op.output_count; slot++)
@@ -101,9 +121,11 @@ int npu_inline_graph(const struct npu_node *node, const struct npu_graph *source
 	uint32_t *map;
 	int err;
 
-	node->preparation->steps_left -= source->operand_count + source->output_count + 1;
+	node->preparation->steps_left -= steps_to_enter(source);
 	if (node->preparation->steps_left < 0)
-		return npu_diag_fail(node->diag, -E2BIG, "its loops are too long to unroll");
+		return npu_diag_fail(
+			node->diag, -E2BIG,
+			"unrolling its loops and calls is above the limit of about 100,000 operations");
 	map = calloc(source->operand_count + 1, sizeof(*map));
 	if (!map)
 		return npu_diag_no_memory(node->diag);
@@ -193,7 +215,7 @@ static int add_input(const struct npu_node *node, const struct npu_operand *decl
 		return npu_refuse(node, "shape %s was given, but the model takes %s",
 				  npu_shape_format(&operand.shape).text,
 				  npu_shape_format(&declared->shape).text);
-	index = npu_graph_add_operand(node->graph, &operand, node->diag);
+	index = npu_graph_borrow_operand(node->graph, &operand, node->diag);
 	if (index < 0)
 		return index;
 	*port = index;
@@ -205,7 +227,7 @@ static int add_input(const struct npu_node *node, const struct npu_operand *decl
 	operand.data = npu_graph_copy(node->graph, given->data, npu_operand_bytes(&operand));
 	if (!operand.data)
 		return npu_diag_no_memory(node->diag);
-	index = npu_graph_add_operand(node->graph, &operand, node->diag);
+	index = npu_graph_borrow_operand(node->graph, &operand, node->diag);
 	*value = index;
 	return index < 0 ? index : 0;
 }
@@ -240,6 +262,24 @@ static int add_states(const struct npu_node *node, uint32_t *inputs, uint32_t *o
 		graph->initial_states[graph->state_count++] = variables[k].initial;
 	}
 	return 0;
+}
+
+/* This comes last, so that a graph which is refused has not touched their memory. */
+static void set_states_to_zero(const struct npu_node *node)
+{
+	const struct npu_variable *variables = node->preparation->variables;
+	const uint32_t *state = node->graph->initial_states;
+
+	for (uint32_t k = 0; k < NPU_MAX_VARIABLES; k++) {
+		const struct npu_operand *initial;
+
+		if (variables[k].input == NPU_NONE)
+			continue;
+		initial = &node->graph->operands[*state++];
+		if (variables[k].starts_at_zero && npu_dtype_size(initial->type) == 1)
+			memset((void *)initial->data, initial->quant.zero_point,
+			       npu_operand_bytes(initial));
+	}
 }
 
 void npu_note_absorbed(const struct npu_node *node, const struct npu_operation *absorbed,
@@ -308,8 +348,11 @@ static int prepare_root(const struct npu_node *node, const struct npu_input_valu
 	if (!err)
 		err = npu_finish_graph(node, inputs, source->input_count + graph->state_count,
 				       outputs, source->output_count + graph->state_count);
+	if (!err)
+		err = npu_check_totals(graph, node->diag);
 	if (err)
 		return err;
+	set_states_to_zero(node);
 	for (uint32_t k = 0; k < source->input_count; k++)
 		graph->inputs[k].name = source->inputs[k].name;
 	for (uint32_t k = 0; k < source->output_count; k++)
@@ -318,49 +361,42 @@ static int prepare_root(const struct npu_node *node, const struct npu_input_valu
 	return err ? err : npu_graph_validate(graph, node->diag);
 }
 
-static int64_t constant_bytes(const struct npu_graph *graph)
+static int start_preparation(struct npu_preparation *preparation)
 {
-	int64_t bytes = 0;
+	const struct npu_graph *source = preparation->source;
+	size_t absorbed_bytes = (source->operation_count + 1) * sizeof(uint32_t);
+	int64_t constant_bytes = npu_graph_constant_bytes(source);
 
-	for (uint32_t k = 0; k < graph->operand_count; k++)
-		if (graph->operands[k].data)
-			bytes += (int64_t)npu_operand_bytes(&graph->operands[k]);
-	return bytes;
+	preparation->root = npu_graph_create();
+	preparation->variables = calloc(NPU_MAX_VARIABLES, sizeof(struct npu_variable));
+	preparation->absorbed_by = malloc(absorbed_bytes);
+	if (constant_bytes < 0 || !preparation->root || !preparation->variables ||
+	    !preparation->absorbed_by)
+		return -ENOMEM;
+	for (uint32_t k = 0; k < NPU_MAX_VARIABLES; k++)
+		preparation->variables[k] =
+			(struct npu_variable){ NPU_NONE, NPU_NONE, NPU_NONE, false };
+	memset(preparation->absorbed_by, 0xff, absorbed_bytes);
+	preparation->fold_work_left = MIN_FOLD_WORK + FOLD_WORK_PER_CONSTANT_BYTE * constant_bytes;
+	preparation->steps_left = SPARE_STEPS + steps_to_emit_once(source);
+	for (uint32_t k = 0; k < source->subgraph_count; k++)
+		preparation->steps_left += steps_to_emit_once(source->subgraphs[k]);
+	return 0;
 }
 
 int npu_graph_prepare(const struct npu_graph *source, const struct npu_input_value *inputs,
 		      unsigned int flags, struct npu_graph **prepared, struct npu_diag *diag)
 {
-	size_t variable_bytes = NPU_MAX_VARIABLES * sizeof(struct npu_variable);
-	size_t absorbed_bytes = (source->operation_count + 1) * sizeof(uint32_t);
-	struct npu_preparation preparation = {
-		.source = source,
-		.root = npu_graph_create(),
-		.flags = flags,
-		.steps_left = MAX_STEPS,
-		.fold_bytes_left = constant_bytes(source),
-		.variables = malloc(variable_bytes),
-		.absorbed_by = malloc(absorbed_bytes),
-	};
-	struct npu_node node = { .preparation = &preparation,
-				 .graph = preparation.root,
-				 .diag = diag };
+	struct npu_preparation preparation = { .source = source, .flags = flags };
 	uint32_t *lists =
 		calloc(2 * (source->input_count + NPU_MAX_VARIABLES) + source->output_count,
 		       sizeof(*lists));
-	int err;
+	int err = start_preparation(&preparation);
+	struct npu_node node = { .preparation = &preparation,
+				 .graph = preparation.root,
+				 .diag = diag };
 
-	for (uint32_t k = 0; k < source->subgraph_count; k++)
-		preparation.fold_bytes_left += constant_bytes(source->subgraphs[k]);
-	preparation.fold_bytes_left *= FOLD_BYTES_PER_CONSTANT_BYTE;
-	preparation.fold_bytes_left += MIN_FOLD_BYTES;
-	if (lists && preparation.root && preparation.variables && preparation.absorbed_by) {
-		memset(preparation.variables, 0xff, variable_bytes);
-		memset(preparation.absorbed_by, 0xff, absorbed_bytes);
-		err = prepare_root(&node, inputs, lists);
-	} else {
-		err = npu_diag_no_memory(diag);
-	}
+	err = err || !lists ? npu_diag_no_memory(diag) : prepare_root(&node, inputs, lists);
 	free(lists);
 	free(preparation.variables);
 	free(preparation.absorbed_by);

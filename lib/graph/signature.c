@@ -99,7 +99,8 @@ static const char *mismatch(char letter, const struct npu_operand *operand,
 	return npu_operand_is_quantized(data) ? "given a scale above 0" : "without a scale";
 }
 
-static int check_operand(const struct npu_node *node, bool output, uint32_t slot)
+static int check_operand(const struct npu_node *node, bool output, uint32_t slot,
+			 const struct npu_operand *data)
 {
 	const struct npu_operand *operand = output ? npu_output(node, slot) : npu_input(node, slot);
 	char letter = npu_signature_letter(node->op, output, slot);
@@ -108,7 +109,7 @@ static int check_operand(const struct npu_node *node, bool output, uint32_t slot
 
 	if (!operand)
 		return 0;
-	wanted = mismatch(letter, operand, npu_signature_data(node));
+	wanted = mismatch(letter, operand, data);
 	if (wanted)
 		return npu_refuse(node, "%s %u '%.80s' is %s, but must be %s", role, slot,
 				  operand->name, npu_dtype_name(operand->type), wanted);
@@ -126,11 +127,12 @@ static int check_operand(const struct npu_node *node, bool output, uint32_t slot
 
 int npu_signature_check_types(const struct npu_node *node)
 {
+	const struct npu_operand *data = npu_signature_data(node);
 	int err = 0;
 
 	for (uint32_t slot = 0; !err && slot < node->op->input_count; slot++)
-		err = check_operand(node, false, slot);
+		err = check_operand(node, false, slot, data);
 	for (uint32_t slot = 0; !err && slot < node->op->output_count; slot++)
-		err = check_operand(node, true, slot);
+		err = check_operand(node, true, slot, data);
 	return err;
 }

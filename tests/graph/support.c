@@ -46,15 +46,18 @@ int runner_open(struct runner *runner, const struct npu_graph *source, unsigned 
 		npu_graph_destroy(prepared);
 		return err;
 	}
-	runner->workspace = poisoned(prepared, npu_cpu_workspace_bytes(runner->cpu));
+	runner->scratch = poisoned(prepared, npu_cpu_scratch_bytes(runner->cpu));
+	runner->buffers = poisoned(prepared, prepared->operand_count * sizeof(void *));
+	for (uint32_t k = 0; k < prepared->operand_count; k++)
+		if (!prepared->operands[k].data)
+			runner->buffers[k] =
+				poisoned(prepared, npu_operand_bytes(&prepared->operands[k]));
 	runner->inputs = poisoned(prepared, prepared->input_count * sizeof(void *));
 	runner->outputs = poisoned(prepared, prepared->output_count * sizeof(void *));
 	for (uint32_t k = 0; k < prepared->input_count; k++)
-		runner->inputs[k] =
-			poisoned(prepared, npu_operand_bytes(input_operand(prepared, k)));
+		runner->inputs[k] = runner->buffers[prepared->inputs[k].operand];
 	for (uint32_t k = 0; k < prepared->output_count; k++)
-		runner->outputs[k] =
-			poisoned(prepared, npu_operand_bytes(output_operand(prepared, k)));
+		runner->outputs[k] = runner->buffers[prepared->outputs[k].operand];
 	for (uint32_t k = 0; k < prepared->state_count; k++) {
 		const struct npu_operand *initial =
 			&prepared->operands[prepared->initial_states[k]];
@@ -68,9 +71,13 @@ int runner_open(struct runner *runner, const struct npu_graph *source, unsigned 
 int runner_run(struct runner *runner)
 {
 	const struct npu_graph *prepared = runner->graph;
-	int err = npu_cpu_run(runner->cpu, (const void *const *)runner->inputs, runner->outputs,
-			      runner->workspace, &diag);
+	int err = 0;
 
+	for (uint32_t k = 0; k < prepared->input_count; k++)
+		runner->buffers[prepared->inputs[k].operand] = runner->inputs[k];
+	for (uint32_t k = 0; !err && k < prepared->operation_count; k++)
+		err = npu_cpu_run_operation(runner->cpu, k, runner->buffers, runner->scratch,
+					    &diag);
 	for (uint32_t back = 1; !err && back <= prepared->state_count; back++)
 		memcpy(runner->inputs[prepared->input_count - back],
 		       runner->outputs[prepared->output_count - back],

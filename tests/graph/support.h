@@ -28,7 +28,8 @@ struct runner {
 	struct npu_graph *graph;
 	struct npu_cpu *cpu;
 	void **inputs, **outputs;
-	void *workspace;
+	void **buffers; /* by operand */
+	void *scratch;
 };
 
 const struct npu_operand *input_operand(const struct npu_graph *graph, uint32_t index);

@@ -47,7 +47,7 @@ static inline struct npu_shape npu_matrix_batch(const struct npu_operand *operan
 	return batch;
 }
 
-size_t npu_convolution_scratch(const struct npu_call *call);
+uint64_t npu_convolution_scratch(const struct npu_call *call);
 int npu_convolution_run(const struct npu_call *call);
 
 #endif

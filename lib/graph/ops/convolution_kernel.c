@@ -204,13 +204,13 @@ void npu_convolution_for_each(const struct npu_call *call, npu_conv_fn *function
 	} while (npu_walk_next(&walk));
 }
 
-size_t npu_convolution_scratch(const struct npu_call *call)
+uint64_t npu_convolution_scratch(const struct npu_call *call)
 {
 	struct npu_convolution conv;
 
 	npu_convolution_describe(call->graph, call->op, &conv);
-	return conv.groups * conv.group_outputs * sizeof(struct npu_rescale) +
-	       conv.taps * sizeof(int32_t);
+	return (uint64_t)conv.groups * conv.group_outputs * sizeof(struct npu_rescale) +
+	       (uint64_t)conv.taps * sizeof(int32_t);
 }
 
 int npu_convolution_run(const struct npu_call *call)

@@ -52,9 +52,9 @@ static int infer_detection(struct npu_node *node)
 }
 
 /* A box for each anchor, and candidates for the detections so far, the anchors and the classes. */
-static size_t detection_scratch(const struct npu_call *call)
+static uint64_t detection_scratch(const struct npu_call *call)
 {
-	size_t anchors = npu_input(call, 2)->shape.dims[0];
+	uint64_t anchors = npu_input(call, 2)->shape.dims[0];
 
 	return anchors * sizeof(struct npu_box) +
 	       (call->op->attr.max_detections + anchors + call->op->attr.classes) *

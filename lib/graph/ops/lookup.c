@@ -332,7 +332,7 @@ static int infer_lsh(struct npu_node *node)
 }
 
 /* A seed and one row. */
-static size_t lsh_scratch(const struct npu_call *call)
+static uint64_t lsh_scratch(const struct npu_call *call)
 {
 	return sizeof(float) +
 	       npu_operand_bytes(npu_input(call, 1)) / npu_input(call, 1)->shape.dims[0];

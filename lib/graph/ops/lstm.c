@@ -205,10 +205,10 @@ static void step_reals(const struct npu_call *call, const struct npu_lstm_step *
 }
 
 /* The gates, the cell and the hidden state of one sequence. */
-static size_t lstm_scratch(const struct npu_call *call)
+static uint64_t lstm_scratch(const struct npu_call *call)
 {
 	return sizeof(float) *
-	       ((NPU_GATES + 1) * (size_t)npu_input(call, NPU_LSTM_CELL)->shape.dims[1] +
+	       ((NPU_GATES + 1) * (uint64_t)npu_input(call, NPU_LSTM_CELL)->shape.dims[1] +
 		npu_input(call, NPU_LSTM_HIDDEN)->shape.dims[1]);
 }
 

@@ -54,9 +54,9 @@ static int lower_extreme(struct npu_node *node)
 }
 
 /* The totals are double for floats, else int64. */
-static size_t reduce_scratch(const struct npu_call *call)
+static uint64_t reduce_scratch(const struct npu_call *call)
 {
-	return npu_shape_elements(&npu_output(call, 0)->shape) * sizeof(int64_t);
+	return (uint64_t)npu_shape_elements(&npu_output(call, 0)->shape) * sizeof(int64_t);
 }
 
 static void combine_reals(enum combination how, double *totals, size_t step, const float *values,
@@ -312,9 +312,9 @@ static int infer_top_k(struct npu_node *node)
 	return 0;
 }
 
-static size_t top_k_scratch(const struct npu_call *call)
+static uint64_t top_k_scratch(const struct npu_call *call)
 {
-	return (call->op->attr.count + 1) * sizeof(int64_t);
+	return ((uint64_t)call->op->attr.count + 1) * sizeof(int64_t);
 }
 
 /* Keeps the best so far in order. Of equal values, the first stays ahead. */

@@ -40,9 +40,9 @@ static int infer_resize(struct npu_node *node)
 }
 
 /* The taps of every output column. */
-static size_t resize_scratch(const struct npu_call *call)
+static uint64_t resize_scratch(const struct npu_call *call)
 {
-	return call->op->attr.x.size * sizeof(struct npu_resize_taps);
+	return (uint64_t)call->op->attr.x.size * sizeof(struct npu_resize_taps);
 }
 
 static int run_nearest(const struct npu_call *call)
