@@ -120,7 +120,7 @@
    * - LOGISTIC
      - float, 8-bit, 16-bit
    * - LOG_SOFTMAX
-     - float, (8-bit), (16-bit)
+     - float, 8-bit, (16-bit)
    * - LSH_PROJECTION
      - float, (8-bit), (16-bit)
    * - LSTM

@@ -33,6 +33,7 @@ const struct npu_attribute npu_attribute_table[] = {
 	INTEGER(exclusive), INTEGER(reverse), INTEGER(sparse), INTEGER(time_major),
 	REAL(alpha), REAL(beta), REAL(bias), REAL(min), REAL(max), INTEGER(narrow_range),
 	REAL(cell_clip), REAL(projection_clip), REAL(hidden_scale), INTEGER(hidden_zero_point),
+	REAL(gate_scales),
 	INTEGER(max_detections), INTEGER(classes_per_detection), INTEGER(detections_per_class),
 	INTEGER(regular_nms), INTEGER(classes), REAL(score_threshold), REAL(iou_threshold),
 	REAL(box_scales), INTEGER(subgraphs), INTEGER(variable),

@@ -138,6 +138,8 @@ void npu_view_copy(const struct npu_view *view, size_t element_bytes, const void
 
 /* The output has the shape of the first input. */
 int npu_infer_same_shape(struct npu_node *node);
+/* The output has the shape that all inputs broadcast to. */
+int npu_infer_broadcast(struct npu_node *node);
 /* Clamps, so that a dimension which overflows is refused with the operand. */
 int32_t npu_dimension(int64_t size);
 int npu_need_rank(const struct npu_node *node, uint32_t slot, int min, int max);

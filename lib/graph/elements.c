@@ -67,6 +67,11 @@ void npu_store_integers(enum npu_dtype type, void *data, struct npu_run run, con
 		STORE(int64_t, values[k]);
 }
 
+void npu_store_integer(enum npu_dtype type, void *data, size_t index, int64_t value)
+{
+	npu_store_integers(type, data, (struct npu_run){ index, 1, 1 }, &value);
+}
+
 void npu_load_reals(const struct npu_operand *operand, const void *data, struct npu_run run,
 		    float *values)
 {

@@ -48,6 +48,7 @@ static inline uint8_t npu_sign_flip(const struct npu_operand *operand)
 void npu_load_integers(enum npu_dtype type, const void *data, struct npu_run run, int64_t *values);
 void npu_store_integers(enum npu_dtype type, void *data, struct npu_run run, const int64_t *values);
 int64_t npu_load_integer(enum npu_dtype type, const void *data, size_t index);
+void npu_store_integer(enum npu_dtype type, void *data, size_t index, int64_t value);
 
 /* Real values, by the operand's per-tensor quantisation if it has any. */
 void npu_load_reals(const struct npu_operand *operand, const void *data, struct npu_run run,

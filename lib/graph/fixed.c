@@ -7,6 +7,13 @@
 #define EXP_MINUS_ONE_EIGHTH 1895147668
 #define ONE_THIRD 715827883
 #define HALF_SQRT_2 1518500250
+#define LOG_2 1488522236
+/* With R as the fourth root of 2: 1/R, 11R/240, R/20, 2/R - R and R/4. */
+#define LOG_CENTER 1805811301
+#define LOG_CUBE_FACTOR 117049297
+#define LOG_SQUARE_FACTOR 127690142
+#define LOG_OFFSET 1057819769
+#define LOG_SLOPE 638450708
 /* With 29: Newton's first guess at 1 / d is 48/17 - 32/17 d. */
 #define GUESS_OFFSET 1515870810
 #define GUESS_SLOPE (-1010580540)
@@ -86,14 +93,15 @@ static int32_t double_reciprocal(int32_t value, int word)
 	return x;
 }
 
-int32_t npu_fixed_reciprocal(int32_t value, int word)
+/* 1 / (1 + value), for value from 0 to 1. */
+static int32_t reciprocal(int32_t value, int word)
 {
 	return npu_fixed_shift(double_reciprocal(value, word), 1, word);
 }
 
 int32_t npu_fixed_logistic(int32_t value, int integer_bits, int word)
 {
-	int32_t upper = npu_fixed_reciprocal(npu_fixed_exp(-abs(value), integer_bits, word), word);
+	int32_t upper = reciprocal(npu_fixed_exp(-abs(value), integer_bits, word), word);
 
 	if (!value)
 		return 1 << (word - 2);
@@ -111,6 +119,53 @@ int32_t npu_fixed_tanh(int32_t value, int integer_bits, int word)
 	return value > 0 ? upper : -upper;
 }
 
+static int32_t mul(int32_t a, int32_t b)
+{
+	return npu_fixed_mul(a, b, 32);
+}
+
+int32_t npu_fixed_invert(uint64_t value, int *magnitude)
+{
+	/* value = (1 + fraction) * 2^magnitude */
+	*magnitude = 63 - __builtin_clzll(value | 1);
+	return reciprocal((int32_t)(value << (63 - *magnitude) >> 32 & INT32_MAX), 32);
+}
+
+/* log(value / LOG_CENTER) as a ratio of polynomials, for value from 1 / sqrt(2) to 1. */
+static int32_t log_near_one(int32_t value, int integer_bits)
+{
+	int32_t mean = (int32_t)(((int64_t)value + LOG_CENTER + 1) / 2);
+	int32_t distance = 2 * (value - LOG_CENTER);
+	int32_t square = mul(distance, distance);
+	int32_t numerator = mul(distance, value) + mul(mul(distance, square), LOG_CUBE_FACTOR);
+	int32_t denominator_less_one =
+		mul(mean, LOG_OFFSET + distance + mul(LOG_SQUARE_FACTOR, square)) +
+		mul(LOG_SLOPE, distance);
+
+	return mul(npu_fixed_shift(numerator, -integer_bits, 32),
+		   reciprocal(denominator_less_one, 32));
+}
+
+int32_t npu_fixed_log(uint64_t value, int fraction_bits)
+{
+	const int integer_bits = 6; /* one more than the result has */
+	int excess = value > INT32_MAX ? 33 - __builtin_clzll(value) : 0;
+	int32_t whole = (int32_t)(value >> excess);
+	int top = 31 - fraction_bits + excess;
+	/* Of two ways to scale it by a power of sqrt(2), the one that does not saturate counts. */
+	int odd_shift = __builtin_clz(whole) - 1;
+	int even_shift = __builtin_clz(mul(whole, HALF_SQRT_2)) - 1;
+	int32_t odd =
+		npu_fixed_shift(mul(npu_fixed_shift(whole, odd_shift, 32), HALF_SQRT_2), 1, 32);
+	int32_t even = npu_fixed_shift(whole, even_shift, 32);
+	int odd_quarters = 4 * (top - odd_shift) - 3, even_quarters = 4 * (top - even_shift) - 1;
+	int32_t power = npu_fixed_shift(odd_quarters > even_quarters ? odd_quarters : even_quarters,
+					29 - integer_bits, 32);
+
+	return npu_fixed_shift(
+		mul(power, LOG_2) + log_near_one(odd < even ? odd : even, integer_bits), 1, 32);
+}
+
 struct npu_rescale npu_fixed_inverse_sqrt(int32_t value)
 {
 	const int32_t one = 1 << 28; /* with three integer bits */
@@ -125,13 +180,12 @@ struct npu_rescale npu_fixed_inverse_sqrt(int32_t value)
 		shift++;
 	half = npu_fixed_shift(value >> 1, -1, 32);
 	for (int step = 0; step < 5; step++) {
-		int32_t cube =
-			npu_fixed_shift(npu_fixed_mul(npu_fixed_mul(x, x, 32), x, 32), 6, 32);
+		int32_t cube = npu_fixed_shift(mul(mul(x, x), x), 6, 32);
 
-		x = npu_fixed_mul(one + one / 2, x, 32) - npu_fixed_mul(half, cube, 32);
+		x = mul(one + one / 2, x) - mul(half, cube);
 		x = npu_fixed_shift(x, 3, 32);
 	}
-	x = npu_fixed_mul(x, HALF_SQRT_2, 32);
+	x = mul(x, HALF_SQRT_2);
 	if (shift > 0)
 		return (struct npu_rescale){ npu_fixed_shift(x, shift, 32), 0 };
 	return (struct npu_rescale){ x, shift };

@@ -15,12 +15,16 @@ int32_t npu_fixed_shift(int32_t value, int bits, int word);
 
 /* For value <= 0. */
 int32_t npu_fixed_exp(int32_t value, int integer_bits, int word);
-/* 1 / (1 + value), for value from 0 to 1. */
-int32_t npu_fixed_reciprocal(int32_t value, int word);
 int32_t npu_fixed_logistic(int32_t value, int integer_bits, int word);
 int32_t npu_fixed_tanh(int32_t value, int integer_bits, int word);
 
-/* 1 / sqrt(value), for an integer. */
+/* These take a positive integer. */
+
+/* 1 / value is the result, in 32 bits, over 2^*magnitude. */
+int32_t npu_fixed_invert(uint64_t value, int *magnitude);
+/* The natural logarithm of value / 2^fraction_bits, from 0 to 32, with 26 fraction bits. */
+int32_t npu_fixed_log(uint64_t value, int fraction_bits);
+/* 1 / sqrt(value). */
 struct npu_rescale npu_fixed_inverse_sqrt(int32_t value);
 
 #endif

@@ -14,6 +14,19 @@ int npu_infer_same_shape(struct npu_node *node)
 	return 0;
 }
 
+int npu_infer_broadcast(struct npu_node *node)
+{
+	struct npu_shape shape = { 0 };
+	int err = 0;
+
+	if (!npu_op_definition(node->op->type)->activates)
+		node->attr->activation = NPU_ACTIVATION_NONE;
+	for (uint32_t slot = 0; !err && slot < node->op->input_count; slot++)
+		err = npu_broadcast(node, &shape, &npu_input(node, slot)->shape);
+	npu_output(node, 0)->shape = shape;
+	return err;
+}
+
 int32_t npu_dimension(int64_t size)
 {
 	return npu_clamp(size, INT32_MIN, INT32_MAX);

@@ -102,6 +102,7 @@ struct npu_attributes {
 	float cell_clip, projection_clip;
 	float hidden_scale; /* integer LSTM, before its projection */
 	int32_t hidden_zero_point;
+	float gate_scales[4]; /* integer LSTM, before layer normalisation */
 	int32_t max_detections, classes_per_detection, detections_per_class, regular_nms, classes;
 	float score_threshold, iou_threshold, box_scales[4];
 	int32_t subgraphs[2]; /* WHILE: condition, body. IF: then, else. CALL_ONCE: the first */

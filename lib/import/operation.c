@@ -5,7 +5,7 @@
 #include "import/importer.h"
 #include "import/operators.h"
 
-#define LSTM_HIDDEN_INTERMEDIATE 4
+#define LSTM_GATES 4
 
 int npu_import_indexes(const struct npu_scope *scope, struct npu_vector list, uint32_t *indexes)
 {
@@ -59,18 +59,27 @@ static int read_list_options(const struct npu_scope *scope, struct npu_table opt
 	return add_list_input(scope, options, op);
 }
 
-static void read_hidden_quant(const struct npu_scope *scope, struct npu_table table,
-			      struct npu_attributes *attr)
+/* An integer LSTM's first four intermediates are its gates, and the fifth its hidden state. */
+static void read_intermediates(const struct npu_scope *scope, struct npu_table table,
+			       struct npu_attributes *attr)
 {
 	struct npu_vector intermediates = npu_table_vector(table, OPERATOR_INTERMEDIATES, 4);
-	uint32_t index;
 
-	if (intermediates.count != LSTM_HIDDEN_INTERMEDIATE + 1)
+	if (intermediates.count != LSTM_GATES + 1)
 		return;
-	index = npu_vector_scalar(intermediates, LSTM_HIDDEN_INTERMEDIATE);
-	if (index < scope->tensors.count) {
-		attr->hidden_scale = scope->graph->operands[index].quant.scale;
-		attr->hidden_zero_point = scope->graph->operands[index].quant.zero_point;
+	for (uint32_t k = 0; k <= LSTM_GATES; k++) {
+		uint32_t index = npu_vector_scalar(intermediates, k);
+		const struct npu_quant *quant;
+
+		if (index >= scope->tensors.count)
+			continue;
+		quant = &scope->graph->operands[index].quant;
+		if (k < LSTM_GATES) {
+			attr->gate_scales[k] = quant->scale;
+		} else {
+			attr->hidden_scale = quant->scale;
+			attr->hidden_zero_point = quant->zero_point;
+		}
 	}
 }
 
@@ -86,7 +95,7 @@ static int read_special(const struct npu_scope *scope, struct npu_table table, u
 		return read_list_options(scope, options, op);
 	case NPU_OP_LSTM:
 	case NPU_OP_UNIDIRECTIONAL_SEQUENCE_LSTM:
-		read_hidden_quant(scope, table, &op->attr);
+		read_intermediates(scope, table, &op->attr);
 		return 0;
 	case NPU_OP_WHILE:
 	case NPU_OP_IF:

@@ -11,7 +11,7 @@ reference_cases = meson.project_source_root() / 'tests/fuzz/inputs/tflite'
 
 wrapped = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=reallocarray,--wrap=free'
 
-foreach name : ['files', 'invalid', 'kernels', 'operations', 'prepare', 'reference']
+foreach name : ['files', 'invalid', 'kernels', 'numbers', 'operations', 'prepare', 'reference']
   program = executable('test-' + name, 'test_' + name + '.c', dependencies: graph_test_support,
                        link_args: name == 'files' ? wrapped : [])
   test(name, program, args: reference_cases, suite: 'graph', timeout: 600)

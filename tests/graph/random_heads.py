@@ -38,10 +38,11 @@ def simple_recurrence(net: Net, x: Tensor, name: str) -> Tensor:
     )
 
 
-@layer("LSTM", FLOAT, "rounds")
-@layer("UNIDIRECTIONAL_SEQUENCE_LSTM", ("float32", "int8"), "rounds")
+@layer("LSTM UNIDIRECTIONAL_SEQUENCE_LSTM NORMALISED_LSTM", ("float32", "int8"), "rounds")
 def lstm(net: Net, x: Tensor, name: str) -> Tensor:
     coupled, peepholes, projects, norms, time_major = net.random.choices([False, True], k=5)
+    if name == "NORMALISED_LSTM":
+        name, norms = net.random.choice(["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"]), True
     is_step, is_float = name == "LSTM", x.dtype == "float32"
     x = rows(net, x, *x.shape[: 1 if is_step else 2])
     batch, units = x.shape[time_major and not is_step], net.random.randint(3, 6)
@@ -63,7 +64,7 @@ def lstm(net: Net, x: Tensor, name: str) -> Tensor:
     inputs += [parameter("int8", size, units), parameter("int32", size)] if projects else [None] * 2
     inputs.append(net.variable([batch, size], *hidden))
     inputs.append(net.variable([batch, units], *(hidden if is_float else ("int16", 2**-11))))
-    inputs += by_gate(4, "int16", units, given=norms and is_float)
+    inputs += by_gate(4, "int16", units, given=norms)
     clip = net.random.choice([0, 0.7])
     fields = {"fusedActivationFunction": TANH, "cellClip": clip, "projClip": clip / 2}
     options = table("LSTMOptions", **fields)
@@ -72,7 +73,8 @@ def lstm(net: Net, x: Tensor, name: str) -> Tensor:
     output = net.tensor([], *hidden)
     operator = net.add(name, inputs, [output], options)
     if not is_float:
-        operator.intermediates = [net.tensor([0], *hidden).index for _ in range(5)]
+        gates = [net.encoding("int16", 0.1) for _ in range(4)]
+        operator.intermediates = [net.tensor([0], *inner).index for inner in (*gates, hidden)]
     return net.settle(output)
 
 

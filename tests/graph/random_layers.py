@@ -142,8 +142,22 @@ def arithmetic(net: Net, x: Tensor, name: str) -> Tensor:
     return net.apply(name, inputs, net.encoding(x.dtype, step), options)
 
 
-@layer("DIV FLOOR_DIV FLOOR_MOD", ("float32", "int32"), "jumps")
+def quantised_division(net: Net, x: Tensor) -> Tensor:
+    # The reference shifts by over 31 bits unless the divisors are small beside the rescale.
+    shape, (_, scale, zero) = broadcast_shape(net, x), net.encoding(x.dtype)
+    divisors = zero + net.numbers.integers(1, 28, shape) * net.numbers.choice([-1, 1], shape)
+    other = net.constant(divisors, x.dtype, scale, zero)
+    # A whole rescale brings quotients close to ties, where the way of rounding shows.
+    result = x.dtype, x.scale / scale / net.random.randint(9, 15), net.encoding(x.dtype)[2]
+    options = table("DivOptions", fusedActivationFunction=net.random.randint(0, 3))
+    return net.apply("DIV", [x, other], result, options)
+
+
+@layer("DIV", ("float32", "int32", "uint8"), "jumps")
+@layer("FLOOR_DIV FLOOR_MOD", ("float32", "int32"), "jumps")
 def division(net: Net, x: Tensor, name: str) -> Tensor:
+    if x.scale:
+        return quantised_division(net, x)
     divisors = net.numbers.choice([-7, -2, -1, 1, 3, 4], broadcast_shape(net, x))
     return net.apply(name, [x, net.constant(divisors, x.dtype)], x.encoding)
 

@@ -96,6 +96,9 @@ bool results_agree(const struct npu_operand *operand, const void *got, const voi
 	size_t count = npu_shape_elements(&operand->shape);
 	double allowed = 0;
 
+	/* A double cannot tell all of these apart. */
+	if (operand->type == NPU_DTYPE_INT64 && memcmp(got, want, count * sizeof(int64_t)) != 0)
+		return npu_diag_fail(&diag, false, "the int64 elements differ");
 	for (size_t k = 0; npu_dtype_is_float(operand->type) && k < count; k++) {
 		double size = fabs(npu_element_load(operand->type, want, k));
 
@@ -206,6 +209,11 @@ int finish(uint32_t input_count, const uint32_t *inputs, uint32_t output_count,
 	int err = npu_graph_set_ports(graph, inputs, input_count, outputs, output_count, &diag);
 
 	return err ? err : npu_graph_validate(graph, &diag);
+}
+
+void end(uint32_t input, uint32_t output)
+{
+	assert_ok(finish(1, &input, 1, &output));
 }
 
 uint32_t draw(uint32_t min, uint32_t max)

@@ -54,6 +54,7 @@ extern struct npu_graph *graph;
 
 #define SCALAR ((struct npu_shape){ 0 })
 #define FLOATS(...) ((const float[]){ __VA_ARGS__ })
+#define BYTES(...) ((const int8_t[]){ __VA_ARGS__ })
 #define INTS(...) ((const int32_t[]){ __VA_ARGS__ })
 #define LIST(...) NPU_COUNT_OF(((uint32_t[]){ __VA_ARGS__ })), ((uint32_t[]){ __VA_ARGS__ })
 
@@ -79,6 +80,8 @@ uint32_t apply(enum npu_op_type type, struct encoding encoding, uint32_t count, 
 struct npu_attributes *last_attributes(void);
 int finish(uint32_t input_count, const uint32_t *inputs, uint32_t output_count,
 	   const uint32_t *outputs);
+/* Finishes a graph of one input and one output. */
+void end(uint32_t input, uint32_t output);
 
 /* Seeded, and the same on every machine. */
 uint32_t draw(uint32_t min, uint32_t max);

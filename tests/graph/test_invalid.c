@@ -73,6 +73,8 @@ static void test_operands(void **state)
 		{ { .shape = NPU_SHAPE(2, -5) }, "dimension 1" },
 		{ { .shape = NPU_SHAPE(1 << 20, 1 << 20, 1 << 24) },
 		  "above the limit of 1024 MiB" },
+		{ { .type = NPU_DTYPE_INT8, .shape = NPU_SHAPE(1 << 16, 1 << 16) },
+		  "above the limit of 1024 MiB" },
 		{ { .shape = NPU_SHAPE(NPU_UNKNOWN), .data = "" }, "must be known" },
 		{ { .quant.scale = 1 }, "float32 cannot have a scale" },
 		{ { .type = NPU_DTYPE_INT8, .quant.scale = -1 }, "scale -1" },

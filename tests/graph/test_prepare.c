@@ -276,6 +276,87 @@ static void test_a_failed_run_leaves_variables_alone(void **state)
 	runner_close(&runner);
 }
 
+static void test_a_quantized_variable_starts_at_real_zero(void **state)
+{
+	uint32_t x, value;
+
+	begin();
+	x = add_tensor(Q8, NPU_SHAPE(2));
+	value = apply(NPU_OP_READ_VARIABLE, Q8, 0, NULL);
+	graph->operands[value].shape = NPU_SHAPE(2);
+	end(x, value);
+	expect_output(BYTES(0, 0), 0, NPU_SHAPE(2), BYTES(-7, -7));
+}
+
+/* 2,000 tensors share one buffer, and folding each of them would take 125 MiB. */
+static void test_shared_constants_do_not_multiply(void **state)
+{
+	const struct npu_shape shape = NPU_SHAPE(1 << 14);
+	uint32_t results[2000], x, shared, shape_of_x;
+	struct npu_graph *prepared;
+
+	begin();
+	x = add_tensor(REAL, NPU_SHAPE(1));
+	shared = add_constant(REAL, shape, NULL);
+	for (size_t k = 0; k < NPU_COUNT_OF(results); k++) {
+		uint32_t alias = add_tensor(REAL, shape);
+
+		graph->operands[alias].data = graph->operands[shared].data;
+		results[k] = apply(NPU_OP_NEG, REAL, LIST(alias));
+	}
+	assert_int_equal(npu_graph_constant_bytes(graph), sizeof(float) << 14);
+	/* Shapes must still fold after that. */
+	shape_of_x = apply(NPU_OP_ABS, WHOLE, LIST(apply(NPU_OP_SHAPE, WHOLE, LIST(x))));
+	results[0] = apply(NPU_OP_RESHAPE, REAL, LIST(x, shape_of_x));
+	assert_ok(finish(1, &x, NPU_COUNT_OF(results), results));
+	assert_ok(npu_graph_prepare(graph, NULL, 0, &prepared, &diag));
+	assert_in_range(npu_graph_constant_bytes(prepared), 1 << 20, 32 << 20);
+	npu_graph_destroy(prepared);
+}
+
+static void test_a_filter_past_the_budget_is_packed_as_it_runs(void **state)
+{
+	struct npu_kernel_choice choice = { .simd = npu_simd_available(0) };
+	struct npu_kernel kernel;
+	struct runner plain;
+	struct npu_call call;
+	int8_t result[5];
+	uint32_t x;
+
+	begin();
+	x = add_tensor(Q8, NPU_SHAPE(1, 1, 1, 9));
+	end(x, convolve(x, NPU_SHAPE(5, 1, 1, 9)));
+	assert_ok(runner_open(&plain, graph, 0, NULL));
+	assert_ok(runner_run(&plain));
+	call = (struct npu_call){ plain.graph, plain.graph->operations, plain.buffers, NULL,
+				  &diag };
+	assert_ok(npu_kernel_choose(&call, &choice, &kernel));
+	assert_null(kernel.packed);
+	call.scratch = npu_graph_alloc(plain.graph, kernel.scratch_bytes);
+	plain.buffers[call.op->outputs[0]] = result;
+	assert_ok(kernel.run(&kernel, &call));
+	assert_memory_equal(result, plain.outputs[0], sizeof(result));
+	npu_kernel_release(&kernel);
+	runner_close(&plain);
+}
+
+static void test_a_buffer_takes_the_tightest_gap(void **state)
+{
+	/* After step 6, gaps of 256, 64 + 64 and 128 bytes open. */
+	struct npu_lifetime buffers[] = {
+		{ 256, 0, 6, 0 }, { 1, 1, 9, 0 },   { 64, 2, 6, 0 }, { 64, 3, 6, 0 },
+		{ 1, 4, 9, 0 },	  { 128, 5, 6, 0 }, { 1, 6, 9, 0 },  { 100, 7, 9, 0 },
+		{ 100, 7, 9, 0 }, { 300, 8, 9, 0 }, { 0, 8, 9, 5 },  { 200, 9, 9, 0 },
+	};
+	const size_t offsets[] = { 0, 256, 320, 384, 448, 512, 640, 320, 512, 704, 0, 0 };
+	size_t total;
+
+	assert_ok(npu_arena_place(buffers, NPU_COUNT_OF(buffers), &total, &diag));
+	for (size_t k = 0; k < NPU_COUNT_OF(buffers); k++)
+		assert_int_equal(buffers[k].offset, offsets[k]);
+	assert_int_equal(total, 1024);
+}
+
 static void test_live_buffers_never_overlap(void **state)
 {
 	struct npu_lifetime buffers[300];
@@ -311,6 +392,10 @@ int main(void)
 		cmocka_unit_test(test_loops_are_bounded),
 		cmocka_unit_test(test_a_subgraph_cannot_call_itself),
 		cmocka_unit_test(test_a_failed_run_leaves_variables_alone),
+		cmocka_unit_test(test_a_quantized_variable_starts_at_real_zero),
+		cmocka_unit_test(test_shared_constants_do_not_multiply),
+		cmocka_unit_test(test_a_filter_past_the_budget_is_packed_as_it_runs),
+		cmocka_unit_test(test_a_buffer_takes_the_tightest_gap),
 		cmocka_unit_test(test_live_buffers_never_overlap),
 	};
 

@@ -1,10 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* Element-wise operations on tensors that broadcast against each other. */
 #include <math.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "graph/elements.h"
-#include "graph/quant.h"
+#include "graph/fixed.h"
 
 #define SQUARED_DIFFERENCE_SHIFT 7
 #define COMPARISON_SHIFT 8
@@ -12,7 +12,7 @@
 /* What a quantised kernel works out once. */
 struct scaling {
 	struct npu_add_rescale add;
-	struct npu_rescale product, identity;
+	struct npu_rescale product, quotient, identity;
 };
 
 struct binary {
@@ -21,21 +21,8 @@ struct binary {
 	int64_t (*integer)(int64_t a, int64_t b);
 	/* Optional: TFLite's integer arithmetic, on values less their zero points. */
 	int32_t (*quantized)(int32_t a, int32_t b, const struct scaling *scaling);
-	bool divides;
+	bool divides; /* plain integers cannot by 0 */
 };
-
-static int infer_broadcast(struct npu_node *node)
-{
-	struct npu_shape shape = { 0 };
-	int err = 0;
-
-	if (!npu_op_definition(node->op->type)->activates)
-		node->attr->activation = NPU_ACTIVATION_NONE;
-	for (uint32_t slot = 0; !err && slot < node->op->input_count; slot++)
-		err = npu_broadcast(node, &shape, &npu_input(node, slot)->shape);
-	npu_output(node, 0)->shape = shape;
-	return err;
-}
 
 static void run_reals(const struct npu_call *call, const struct binary *binary)
 {
@@ -84,8 +71,13 @@ static struct scaling scaling_of(const struct npu_call *call)
 {
 	const struct npu_operand *a = npu_input(call, 0), *b = npu_input(call, 1);
 	const struct npu_operand *output = npu_output(call, 0);
-	struct scaling scaling = { npu_rescale_add(a, b, output), npu_rescale_mul(a, b, output),
-				   npu_rescale_rectifier(a, output) };
+	struct scaling scaling = {
+		.add = npu_rescale_add(a, b, output),
+		.product = npu_rescale_mul(a, b, output),
+		.quotient =
+			npu_rescale_from(a->quant.scale / (b->quant.scale * output->quant.scale)),
+		.identity = npu_rescale_rectifier(a, output),
+	};
 
 	if (call->op->type == NPU_OP_SQUARED_DIFFERENCE) {
 		double common = 2.0 * fmaxf(a->quant.scale, b->quant.scale);
@@ -98,13 +90,44 @@ static struct scaling scaling_of(const struct npu_call *call)
 	return scaling;
 }
 
-static int run_integers(const struct npu_call *call, const struct binary *binary)
+static void run_quantized(const struct npu_call *call, const struct binary *binary)
 {
 	const struct npu_operand *left = npu_input(call, 0), *right = npu_input(call, 1);
 	const struct npu_operand *output = npu_output(call, 0);
 	struct npu_range range = npu_activation_range(call->op->attr.activation, output);
-	bool is_quantized = npu_operand_kind(left) & NPU_KINDS_QUANT;
 	struct scaling scaling = scaling_of(call);
+	int64_t a[NPU_RUN], b[NPU_RUN];
+	struct npu_walk walk;
+
+	npu_walk_operation(&walk, call, NPU_RUN);
+	do {
+		npu_load_integers(left->type, npu_input_data(call, 0), walk.parts[0], a);
+		npu_load_integers(right->type, npu_input_data(call, 1), walk.parts[1], b);
+		for (size_t k = 0; k < walk.whole.count; k++) {
+			int64_t result = binary->quantized((int32_t)a[k] - left->quant.zero_point,
+							   (int32_t)b[k] - right->quant.zero_point,
+							   &scaling);
+
+			a[k] = npu_clamp(result + output->quant.zero_point, range.min, range.max);
+		}
+		npu_store_integers(output->type, npu_output_data(call, 0), walk.whole, a);
+	} while (npu_walk_next(&walk));
+}
+
+static void activate_integers(const struct npu_call *call, int64_t *values, size_t count)
+{
+	struct npu_real_range bounds = npu_activation_bounds(call->op->attr.activation);
+	int64_t min = (int64_t)bounds.min;
+	int64_t max =
+		isinf(bounds.max) ? npu_dtype_max(npu_output(call, 0)->type) : (int64_t)bounds.max;
+
+	for (size_t k = 0; k < count; k++)
+		values[k] = values[k] < min ? min : values[k] > max ? max : values[k];
+}
+
+static int run_integers(const struct npu_call *call, const struct binary *binary)
+{
+	const struct npu_operand *left = npu_input(call, 0), *right = npu_input(call, 1);
 	int64_t a[NPU_RUN], b[NPU_RUN];
 	struct npu_walk walk;
 
@@ -116,17 +139,12 @@ static int run_integers(const struct npu_call *call, const struct binary *binary
 			if (binary->divides && !b[k])
 				return npu_diag_fail(call->diag, -EDOM,
 						     "'%.80s' holds a divisor of 0", right->name);
-			if (is_quantized)
-				a[k] = (int64_t)binary->quantized(
-					       (int32_t)a[k] - left->quant.zero_point,
-					       (int32_t)b[k] - right->quant.zero_point, &scaling) +
-				       output->quant.zero_point;
-			else
-				a[k] = binary->integer(a[k], b[k]);
-			if (is_quantized || call->op->attr.activation)
-				a[k] = npu_clamp(a[k], range.min, range.max);
+			a[k] = binary->integer(a[k], b[k]);
 		}
-		npu_store_integers(output->type, npu_output_data(call, 0), walk.whole, a);
+		if (call->op->attr.activation)
+			activate_integers(call, a, walk.whole.count);
+		npu_store_integers(npu_output(call, 0)->type, npu_output_data(call, 0), walk.whole,
+				   a);
 	} while (npu_walk_next(&walk));
 	return 0;
 }
@@ -136,9 +154,11 @@ static int run_binary(const struct npu_call *call)
 	const struct binary *binary = npu_detail(call);
 	uint32_t kind = npu_operand_kind(npu_input(call, 0));
 
-	if (!(kind & NPU_KINDS_REAL) || ((kind & NPU_KINDS_QUANT) && binary->quantized))
+	if (!(kind & NPU_KINDS_REAL))
 		return run_integers(call, binary);
-	if (kind == NPU_KIND_QUANT8 && npu_output(call, 0)->type == NPU_DTYPE_BOOL)
+	if ((kind & NPU_KINDS_QUANT) && binary->quantized)
+		run_quantized(call, binary);
+	else if (kind == NPU_KIND_QUANT8 && npu_output(call, 0)->type == NPU_DTYPE_BOOL)
 		compare_quant8(call, binary);
 	else
 		run_reals(call, binary);
@@ -168,6 +188,21 @@ static int32_t mul_quantized(int32_t a, int32_t b, const struct scaling *scaling
 	return npu_rescale_apply(npu_clamp((int64_t)a * b, INT32_MIN, INT32_MAX), scaling->product);
 }
 
+/* A divisor of 0 saturates, as the float result would. */
+static int32_t div_quantized(int32_t a, int32_t b, const struct scaling *scaling)
+{
+	int32_t dividend = b < 0 ? -a : a, quotient;
+	int headroom = __builtin_clrsb(dividend), magnitude, shift;
+
+	if (!a || !b)
+		return npu_clamp((int64_t)a * INT32_MAX, INT32_MIN, INT32_MAX);
+	quotient = npu_fixed_mul(npu_fixed_shift(dividend, headroom, 32),
+				 npu_fixed_invert(abs(b), &magnitude), 32);
+	quotient = npu_fixed_mul(quotient, scaling->quotient.multiplier, 32);
+	shift = scaling->quotient.shift - magnitude - headroom;
+	return shift < -31 ? 0 : npu_fixed_shift(quotient, shift, 32);
+}
+
 static int32_t squared_difference_quantized(int32_t a, int32_t b, const struct scaling *scaling)
 {
 	int64_t difference = aligned(a, 0, scaling) - aligned(b, 1, scaling);
@@ -182,6 +217,11 @@ static int32_t prelu_quantized(int32_t a, int32_t b, const struct scaling *scali
 }
 
 /* Integers wrap around. */
+static int64_t add(int64_t a, int64_t b)
+{
+	return (int64_t)((uint64_t)a + (uint64_t)b);
+}
+
 static int64_t subtract(int64_t a, int64_t b)
 {
 	return (int64_t)((uint64_t)a - (uint64_t)b);
@@ -237,7 +277,7 @@ static int64_t power(int64_t base, int64_t exponent)
 	}                                                                                       \
 	static const struct binary binary_##type = { real_##type, integer_##type, on_quantized, \
 						     checks_divisor };                          \
-	NPU_DEFINE(type, .elementwise = true, .infer = infer_broadcast, .run = run_binary,      \
+	NPU_DEFINE(type, .elementwise = true, .infer = npu_infer_broadcast, .run = run_binary,  \
 		   .detail = &binary_##type, __VA_ARGS__)
 
 #define NUMBERS .signature = "xx>x", .kinds = NPU_KINDS_NUMBER
@@ -245,10 +285,10 @@ static int64_t power(int64_t base, int64_t exponent)
 #define ACTIVATED(name) NUMBERS, .activates = true, .android = { { name, "0 1 activation" } }
 
 /* clang-format off */
-BINARY(ADD, x + y, subtract(x, subtract(0, y)), add_quantized, false, ACTIVATED("ADD"));
+BINARY(ADD, x + y, add(x, y), add_quantized, false, ACTIVATED("ADD"));
 BINARY(SUB, x - y, subtract(x, y), sub_quantized, false, ACTIVATED("SUB"));
 BINARY(MUL, x * y, multiply(x, y), mul_quantized, false, ACTIVATED("MUL"));
-BINARY(DIV, x / y, divide(x, y), NULL, true, ACTIVATED("DIV"));
+BINARY(DIV, x / y, divide(x, y), div_quantized, true, ACTIVATED("DIV"));
 BINARY(MAXIMUM, x > y ? x : y, x > y ? x : y, NULL, false, PLAIN("MAXIMUM"));
 BINARY(MINIMUM, x < y ? x : y, x < y ? x : y, NULL, false, PLAIN("MINIMUM"));
 BINARY(PRELU, x >= 0 ? x : x * y, x >= 0 ? x : multiply(x, y), prelu_quantized, false,
@@ -279,12 +319,12 @@ PREDICATE(LOGICAL_OR, x != 0 || y != 0, NPU_KIND(BOOL));
 static int lower_add_n(struct npu_node *node)
 {
 	uint32_t count = node->op->input_count, operands[] = { node->op->inputs[0], 0, 0 };
-	struct npu_operation add = { .type = NPU_OP_ADD,
-				     .input_count = 2,
-				     .inputs = operands,
-				     .output_count = 1,
-				     .outputs = &operands[2],
-				     .attr = *node->attr };
+	struct npu_operation step = { .type = NPU_OP_ADD,
+				      .input_count = 2,
+				      .inputs = operands,
+				      .output_count = 1,
+				      .outputs = &operands[2],
+				      .attr = *node->attr };
 
 	for (uint32_t slot = 1; slot < count; slot++) {
 		int sum = (int)node->op->outputs[0];
@@ -294,7 +334,7 @@ static int lower_add_n(struct npu_node *node)
 		operands[1] = node->op->inputs[slot];
 		operands[2] = sum;
 		if (sum >= 0)
-			sum = npu_emit(node, &add);
+			sum = npu_emit(node, &step);
 		if (sum < 0)
 			return sum;
 		operands[0] = operands[2];
@@ -303,77 +343,4 @@ static int lower_add_n(struct npu_node *node)
 }
 
 NPU_DEFINE(ADD_N, .signature = "xx*>x", .kinds = NPU_KIND(FLOAT32) | NPU_KINDS_INDEX,
-	   .infer = infer_broadcast, .lower = lower_add_n);
-
-static int run_select(const struct npu_call *call)
-{
-	const uint8_t *condition = npu_input_data(call, 0);
-	size_t size = npu_dtype_size(npu_output(call, 0)->type);
-	const char *data[] = { NULL, npu_input_data(call, 1), npu_input_data(call, 2) };
-	char *output = npu_output_data(call, 0);
-	struct npu_walk walk;
-
-	npu_walk_operation(&walk, call, SIZE_MAX);
-	do {
-		for (size_t k = 0; k < walk.whole.count; k++, output += size) {
-			int slot = condition[walk.parts[0].offset + k * walk.parts[0].step] ? 1 : 2;
-			const struct npu_run *from = &walk.parts[slot];
-
-			memcpy(output, data[slot] + (from->offset + k * from->step) * size, size);
-		}
-	} while (npu_walk_next(&walk));
-	return 0;
-}
-
-static int lower_select_v2(struct npu_node *node)
-{
-	for (uint32_t slot = 1; slot <= 2; slot++) {
-		int converted;
-
-		if (!(npu_operand_kind(npu_output(node, 0)) & NPU_KINDS_QUANT) ||
-		    npu_operand_same_encoding(npu_input(node, slot), npu_output(node, 0)))
-			continue;
-		converted =
-			npu_emit_unary(node, NPU_OP_QUANTIZE, NULL, (int)node->op->inputs[slot],
-				       npu_emit_operand(node, (int)node->op->outputs[0], false));
-		if (converted < 0)
-			return converted;
-		node->op->inputs[slot] = converted;
-	}
-	return 0;
-}
-
-static int infer_select(struct npu_node *node)
-{
-	const struct npu_shape *condition = &npu_input(node, 0)->shape;
-	struct npu_shape shape = npu_input(node, 1)->shape;
-	bool picks_rows = condition->rank == 1 && shape.rank && condition->dims[0] == shape.dims[0];
-	int err = npu_need_shape(node, 2, shape);
-
-	npu_output(node, 0)->shape = shape;
-	if (err || picks_rows || !condition->rank)
-		return err;
-	return npu_need_shape(node, 0, shape);
-}
-
-/* A condition of rank 1 picks along the first axis. */
-static int lower_select(struct npu_node *node)
-{
-	struct npu_shape shape = npu_input(node, 0)->shape;
-	int condition;
-
-	while (shape.rank < npu_output(node, 0)->shape.rank)
-		shape.dims[shape.rank++] = 1;
-	condition = npu_emit_reshape(node, (int)node->op->inputs[0], shape, NPU_NEW);
-	if (condition < 0)
-		return condition;
-	node->op->inputs[0] = condition;
-	node->op->type = NPU_OP_SELECT_V2;
-	return npu_lowered(npu_emit(node, node->op));
-}
-
-NPU_DEFINE(SELECT, .signature = "cxx>x", .kinds = NPU_KINDS_ALL,
-	   .android = { { "SELECT", "0 1 2" } }, .infer = infer_select, .lower = lower_select);
-NPU_DEFINE(SELECT_V2, .signature = "cxx>x", .kinds = NPU_KINDS_NUMBER | NPU_KIND(BOOL),
-	   .elementwise = true, .infer = infer_broadcast, .lower = lower_select_v2,
-	   .run = run_select);
+	   .infer = npu_infer_broadcast, .lower = lower_add_n);

@@ -107,7 +107,7 @@ static int infer_lstm(struct npu_node *node)
 
 static enum npu_dtype integer_type(uint32_t slot)
 {
-	if (slot == NPU_LSTM_CELL || (slot >= NPU_LSTM_PEEPHOLES && slot < NPU_LSTM_BIASES))
+	if (slot >= NPU_LSTM_CELL || (slot >= NPU_LSTM_PEEPHOLES && slot < NPU_LSTM_BIASES))
 		return NPU_DTYPE_INT16;
 	if (slot == NPU_LSTM_PROJECTION_BIAS ||
 	    (slot >= NPU_LSTM_BIASES && slot < NPU_LSTM_PROJECTION))
@@ -115,7 +115,7 @@ static enum npu_dtype integer_type(uint32_t slot)
 	return NPU_DTYPE_INT8;
 }
 
-/* The integer kernel takes int8 data and weights with an int16 cell, and no layer norm. */
+/* The integer kernel takes int8 data and weights with an int16 cell, and needs the inner scales. */
 static int lower_lstm(struct npu_node *node)
 {
 	float cell_scale = npu_input(node, NPU_LSTM_CELL)->quant.scale;
@@ -128,9 +128,11 @@ static int lower_lstm(struct npu_node *node)
 	for (uint32_t slot = 0; slot < node->op->input_count; slot++) {
 		const struct npu_operand *input = npu_input(node, slot);
 
-		if (input && (slot >= NPU_LSTM_NORMS || input->type != integer_type(slot) ||
-			      input->quant.channel_count))
-			fits = false;
+		if (!input)
+			continue;
+		fits &= input->type == integer_type(slot) && !input->quant.channel_count;
+		if (slot >= NPU_LSTM_NORMS)
+			fits &= node->attr->gate_scales[slot - NPU_LSTM_NORMS] > 0;
 	}
 	return fits ? 0 : npu_lowered(npu_emit_through_float(node));
 }

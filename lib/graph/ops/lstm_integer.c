@@ -7,7 +7,10 @@
 #include "graph/ops/recurrent.h"
 
 #define GATE_INTEGER_BITS 3
+#define GATE_FRACTION_BITS 12
 #define GATE_SCALE 0x1p-12F
+#define NORM_BITS 10 /* the fraction bits of a normalised value */
+#define VARIANCE_GUARD 10000
 
 static int16_t saturate(int64_t value)
 {
@@ -22,45 +25,88 @@ static int32_t dot(const int8_t *values, int32_t zero, const int8_t *weights, si
 	return (int32_t)sum;
 }
 
-static struct npu_rescale to_gate(const struct npu_call *call, uint32_t weights, uint32_t data)
+static struct npu_rescale to_gate(const struct npu_call *call, int gate, uint32_t weights,
+				  uint32_t data)
 {
+	float scale = npu_input(call, NPU_LSTM_NORMS + gate) ? call->op->attr.gate_scales[gate]
+							     : GATE_SCALE;
+
 	if (!npu_input(call, weights))
 		return (struct npu_rescale){ 0, 0 };
 	return npu_rescale_from(npu_input(call, weights)->quant.scale *
-				npu_input(call, data)->quant.scale / GATE_SCALE);
+				npu_input(call, data)->quant.scale / scale);
 }
 
-static void compute_gate(const struct npu_call *call, const struct npu_lstm_step *step, int gate,
-			 int16_t *values)
+/* bias may be NULL. */
+static void sum_gate(const struct npu_call *call, const struct npu_lstm_step *step, int gate,
+		     const int32_t *bias, int16_t *values)
 {
 	const int8_t *weights = npu_input_data(call, NPU_LSTM_INPUT_WEIGHTS + gate);
 	const int8_t *recurrent = npu_input_data(call, NPU_LSTM_RECURRENT_WEIGHTS + gate);
 	const int16_t *peephole = npu_input_data(call, npu_lstm_peephole(gate)), *cell = step->cell;
-	const int32_t *bias = npu_input_data(call, NPU_LSTM_BIASES + gate);
-	struct npu_rescale from_input = to_gate(call, NPU_LSTM_INPUT_WEIGHTS + gate, 0);
+	struct npu_rescale from_input = to_gate(call, gate, NPU_LSTM_INPUT_WEIGHTS + gate, 0);
 	struct npu_rescale from_hidden =
-		to_gate(call, NPU_LSTM_RECURRENT_WEIGHTS + gate, NPU_LSTM_HIDDEN);
-	struct npu_rescale from_cell = to_gate(call, npu_lstm_peephole(gate), NPU_LSTM_CELL);
+		to_gate(call, gate, NPU_LSTM_RECURRENT_WEIGHTS + gate, NPU_LSTM_HIDDEN);
+	struct npu_rescale from_cell = to_gate(call, gate, npu_lstm_peephole(gate), NPU_LSTM_CELL);
 	int32_t input_zero = npu_input(call, 0)->quant.zero_point;
 	int32_t hidden_zero = npu_input(call, NPU_LSTM_HIDDEN)->quant.zero_point;
 
 	for (size_t k = 0; k < step->units; k++) {
 		int32_t sum = dot(step->input, input_zero, weights + k * step->inputs, step->inputs,
-				  bias[k]);
+				  bias ? bias[k] : 0);
 		int64_t value = saturate(npu_rescale_apply(sum, from_input));
 
 		sum = dot(step->hidden, hidden_zero, recurrent + k * step->outputs, step->outputs,
 			  0);
 		value = saturate(value + npu_rescale_apply(sum, from_hidden));
 		if (peephole)
-			value = saturate(value +
-					 npu_rescale_apply(peephole[k] * cell[k], from_cell));
-		if (gate == NPU_GATE_CELL)
-			values[k] = saturate(npu_fixed_tanh((int32_t)value, GATE_INTEGER_BITS, 16));
-		else
-			values[k] =
-				saturate(npu_fixed_logistic((int32_t)value, GATE_INTEGER_BITS, 16));
+			value += npu_rescale_apply(peephole[k] * cell[k], from_cell);
+		values[k] = saturate(value);
 	}
+}
+
+static void normalize(const struct npu_call *call, int gate, const int32_t *bias, int16_t *values,
+		      int64_t count)
+{
+	const int64_t one = 1 << NORM_BITS;
+	const int16_t *weights = npu_input_data(call, NPU_LSTM_NORMS + gate);
+	float scale = npu_input(call, NPU_LSTM_NORMS + gate)->quant.scale;
+	struct npu_rescale to_output = npu_rescale_from(ldexp(scale, GATE_FRACTION_BITS)), to_unit;
+	int64_t sum = 0, squares = 0, mean, variance;
+
+	for (int64_t k = 0; k < count; k++) {
+		sum += values[k];
+		squares += values[k] * values[k];
+	}
+	mean = sum * one / count;
+	/* TFLite divides first, which is exact only if count is a power of two. */
+	variance = (squares * (one * one / count) - mean * mean) / (one * one);
+	if (variance < 1)
+		variance = (int64_t)fminf(VARIANCE_GUARD * scale, 1 << 30);
+	to_unit = npu_fixed_inverse_sqrt((int32_t)variance);
+	for (int64_t k = 0; k < count; k++) {
+		int64_t unit = npu_rescale_apply((int32_t)(values[k] * one - mean), to_unit);
+		int64_t weighted = npu_round_shift(unit * weights[k] + bias[k], NORM_BITS);
+
+		values[k] = saturate(
+			npu_rescale_apply(npu_clamp(weighted, INT32_MIN, INT32_MAX), to_output));
+	}
+}
+
+static void compute_gate(const struct npu_call *call, const struct npu_lstm_step *step, int gate,
+			 int16_t *values)
+{
+	const int32_t *bias = npu_input_data(call, NPU_LSTM_BIASES + gate);
+	bool normalizes = npu_input(call, NPU_LSTM_NORMS + gate);
+
+	sum_gate(call, step, gate, normalizes ? NULL : bias, values);
+	if (normalizes)
+		normalize(call, gate, bias, values, (int64_t)step->units);
+	for (size_t k = 0; k < step->units; k++)
+		values[k] =
+			saturate(gate == NPU_GATE_CELL
+					 ? npu_fixed_tanh(values[k], GATE_INTEGER_BITS, 16)
+					 : npu_fixed_logistic(values[k], GATE_INTEGER_BITS, 16));
 }
 
 static int32_t clip(int32_t value, float limit, float scale, int32_t largest)

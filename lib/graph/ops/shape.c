@@ -168,6 +168,20 @@ static int lower_zeros_like(struct npu_node *node)
 NPU_DEFINE(ZEROS_LIKE, .signature = "x>x", .kinds = NPU_KINDS_NUMBER | NPU_KIND(BOOL),
 	   .infer = npu_infer_same_shape, .lower = lower_zeros_like);
 
+/* limit - start. Integers are subtracted first, since a double may not hold an int64. */
+static double range_span(const struct npu_node *node)
+{
+	const struct npu_operand *start = npu_input(node, 0), *limit = npu_input(node, 1);
+	int64_t span;
+
+	if (start->type != NPU_DTYPE_FLOAT32 &&
+	    !__builtin_sub_overflow(npu_load_integer(limit->type, limit->data, 0),
+				    npu_load_integer(start->type, start->data, 0), &span))
+		return (double)span;
+	return npu_element_load(limit->type, limit->data, 0) -
+	       npu_element_load(start->type, start->data, 0);
+}
+
 /* The inputs are start, limit and step. */
 static int infer_range(struct npu_node *node)
 {
@@ -185,7 +199,7 @@ static int infer_range(struct npu_node *node)
 				input->name);
 		values[slot] = npu_element_load(input->type, input->data, 0);
 	}
-	count = ceil((values[1] - values[0]) / values[2]);
+	count = ceil(range_span(node) / values[2]);
 	if (!(count >= 0 && count <= INT32_MAX))
 		return npu_refuse(node, "steps of %g do not lead from %g to %g", values[2],
 				  values[0], values[1]);
@@ -195,12 +209,18 @@ static int infer_range(struct npu_node *node)
 
 static int run_range(const struct npu_call *call)
 {
-	const struct npu_operand *output = npu_output(call, 0);
-	double start = npu_element_load(output->type, npu_input_data(call, 0), 0);
-	double step = npu_element_load(output->type, npu_input_data(call, 2), 0);
+	enum npu_dtype type = npu_output(call, 0)->type;
+	const void *start = npu_input_data(call, 0), *step = npu_input_data(call, 2);
+	void *output = npu_output_data(call, 0);
 
-	for (int32_t k = 0; k < output->shape.dims[0]; k++)
-		npu_element_store(output->type, npu_output_data(call, 0), k, start + k * step);
+	for (int32_t k = 0; k < npu_output(call, 0)->shape.dims[0]; k++)
+		if (type == NPU_DTYPE_FLOAT32)
+			((float *)output)[k] =
+				(float)(*(const float *)start + (double)k * *(const float *)step);
+		else
+			npu_store_integer(type, output, k,
+					  (int64_t)(npu_load_integer(type, start, 0) +
+						    (uint64_t)k * npu_load_integer(type, step, 0)));
 	return 0;
 }
 
