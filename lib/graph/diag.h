@@ -6,7 +6,10 @@
 #include <errno.h>
 #include <npu/diag.h>
 
-/* Control characters in the message become '?', since it quotes users' names. diag may be NULL. */
+/*
+ * Messages quote users' names, so control characters and bytes that are not UTF-8 become '?', and
+ * a long one is shortened in the middle. diag may be NULL.
+ */
 void npu_diag_set(struct npu_diag *diag, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 

@@ -93,6 +93,22 @@ static void test_operands(void **state)
 	}
 }
 
+static void test_messages_are_text_and_keep_their_cause(void **state)
+{
+	char name[2001] = "";
+
+	npu_diag_set(&diag, "%s", "\x9b \xc0\x80 \xed\xa0\x80 \xf4\x90\x80\x80 é€😀 \xe2\x82");
+	assert_string_equal(diag.message, "? ?? ??? ???? é€😀 ??");
+	for (size_t k = 0; k < sizeof(name) - 1; k += strlen("é"))
+		strcpy(name + k, "é");
+	npu_diag_set(&diag, "'%s': the cause", name);
+	for (int depth = 0; depth < 20; depth++)
+		npu_diag_prefix(&diag, "place %d '%s'", depth, name);
+	assert_int_equal(strlen(diag.message), NPU_DIAG_BYTES - 1);
+	assert_memory_equal(diag.message, "place 19 'é", strlen("place 19 'é"));
+	assert_message("é': the cause");
+}
+
 static void test_counts_are_limited(void **state)
 {
 	struct npu_operation op = { .type = NPU_OP_CALL_ONCE };
@@ -234,6 +250,7 @@ int main(void)
 		cmocka_unit_test(test_structure),
 		cmocka_unit_test(test_operations_may_come_in_any_order),
 		cmocka_unit_test(test_operands),
+		cmocka_unit_test(test_messages_are_text_and_keep_their_cause),
 		cmocka_unit_test(test_counts_are_limited),
 		cmocka_unit_test(test_types),
 		cmocka_unit_test(test_shapes),
