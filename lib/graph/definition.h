@@ -181,6 +181,8 @@ int npu_emit_reshape(const struct npu_node *node, int input, struct npu_shape sh
 int npu_emit_transpose(const struct npu_node *node, int input, struct npu_shape order, int output);
 /* Makes the output a constant, and returns its zeroed data for the caller to fill, or NULL. */
 void *npu_emit_constant(const struct npu_node *node, uint32_t operand);
+/* Adds a constant of this type and shape, whose bytes are all 0. */
+int npu_emit_zeros(const struct npu_node *node, enum npu_dtype type, struct npu_shape shape);
 
 /* These return 0 or a negative errno. */
 int npu_emit(const struct npu_node *node, const struct npu_operation *op);

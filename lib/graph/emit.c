@@ -86,6 +86,25 @@ void *npu_emit_constant(const struct npu_node *node, uint32_t operand)
 	return data;
 }
 
+int npu_emit_zeros(const struct npu_node *node, enum npu_dtype type, struct npu_shape shape)
+{
+	struct npu_preparation *preparation = node->preparation;
+	struct npu_operand operand = { .type = type, .shape = shape };
+	size_t bytes = npu_operand_bytes(&operand);
+	int err = npu_operand_check(&operand, node->diag);
+
+	if (err)
+		return err;
+	if (bytes >= preparation->zero_bytes) {
+		preparation->zero_bytes = 2 * bytes;
+		preparation->zeros = npu_graph_alloc(preparation->root, preparation->zero_bytes);
+		if (!preparation->zeros)
+			return npu_diag_no_memory(node->diag);
+	}
+	operand.data = preparation->zeros;
+	return npu_graph_borrow_operand(node->graph, &operand, node->diag);
+}
+
 static bool holds_reals(const struct npu_operation *op, bool output, uint32_t slot)
 {
 	char letter = npu_signature_letter(op, output, slot);

@@ -30,6 +30,9 @@ struct npu_preparation {
 	int64_t steps_left;
 	int64_t fold_work_left; /* in bytes read and written, and MACs */
 
+	const void *zeros; /* which all missing biases share */
+	size_t zero_bytes;
+
 	struct npu_variable *variables;
 	uint32_t *absorbed_by; /* by source operation, the one that it was fused into */
 };

@@ -211,24 +211,19 @@ static int infer_fully_connected(struct npu_node *node)
 static int add_missing_bias(struct npu_node *node)
 {
 	const struct npu_operand *output = npu_output(node, 0);
-	struct npu_operand bias = { .type = NPU_DTYPE_INT32,
-				    .shape =
-					    NPU_SHAPE(output->shape.dims[output->shape.rank - 1]) };
+	enum npu_dtype type = output->type == NPU_DTYPE_INT16 ? NPU_DTYPE_INT64 : NPU_DTYPE_INT32;
 	int index;
 
 	if (npu_input(node, 2))
 		return 0;
-	if (npu_dtype_is_float(output->type))
-		bias.type = output->type;
-	else if (output->type == NPU_DTYPE_INT16)
-		bias.type = NPU_DTYPE_INT64;
-	index = npu_graph_add_operand(node->graph, &bias, node->diag);
+	index = npu_emit_zeros(node, npu_dtype_is_float(output->type) ? output->type : type,
+			       NPU_SHAPE(output->shape.dims[output->shape.rank - 1]));
 	if (index < 0)
 		return index;
 	node->op->inputs[2] = index;
 	if (node->op->input_count < 3)
 		node->op->input_count = 3;
-	return npu_emit_constant(node, index) ? 0 : npu_diag_no_memory(node->diag);
+	return 0;
 }
 
 static int32_t matrix_size(const struct npu_operand *operand, bool last)
