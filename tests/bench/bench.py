@@ -16,6 +16,7 @@ import interface_times
 import peer
 from chart import write_chart
 from harness import ROOT, Bench, BenchError, Table, measure
+from refusals import refusals
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "libnpu"
 BOARDS = ["fpga-256", "soc-256"]
@@ -224,13 +225,14 @@ SECTIONS = {
         simulation,
         compilation,
         growth,
+        refusals,
         loading,
         cpu,
         delegate,
         interfaces,
     )
 }
-NEED_NO_CORPUS = {"networks", "converted", "growth", "interfaces"}
+NEED_NO_CORPUS = {"networks", "converted", "growth", "refusals", "interfaces"}
 
 
 def main() -> None:

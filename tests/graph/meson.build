@@ -19,7 +19,10 @@ endforeach
 
 operator_table = executable('operator-table', 'operator_table.c', include_directories: includes,
                             dependencies: graph_deps)
+past_limits = executable('past-limits', 'past_limits.c', dependencies: npu_internal_dep)
 if not meson.is_cross_build()
+  test('limits', debian_python, args: ['-B', files('test_limits.py'), meson.project_build_root()],
+       depends: [npu_cli, past_limits], suite: 'graph', timeout: 600)
   test('operator table is current', find_program('sh'), suite: 'graph',
        args: ['-c', '"$0" | diff "$1" -', operator_table,
               files('../../Documentation/generated/operators.inc')])

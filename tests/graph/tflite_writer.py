@@ -1,0 +1,130 @@
+# SPDX-License-Identifier: MIT
+"""Writes .tflite files whose tables may be shared, with nothing but the standard library."""
+
+import struct
+from array import array
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+TYPES = {"float32": 0, "int32": 2, "bool": 6, "int8": 9, "resource": 13}
+# fmt: off
+CODES = {
+    "ADD": 0, "AVERAGE_POOL_2D": 1, "CONCATENATION": 2, "CONV_2D": 3, "FULLY_CONNECTED": 9,
+    "RELU": 19, "MEAN": 40, "LESS": 58, "NEG": 59, "TILE": 69, "UNPACK": 88, "FILL": 94, "IF": 118,
+    "WHILE": 119, "CALL_ONCE": 129, "VAR_HANDLE": 142, "READ_VARIABLE": 143,
+}
+# fmt: on
+
+
+@dataclass(frozen=True)
+class Part:
+    """A table or vector that has been written, by its distance from the end of the file."""
+
+    distance: int
+
+
+Fields = dict[int, Part | int | None]
+
+
+class Writer:
+    """Writes from back to front, so a part comes before whatever refers to it."""
+
+    def __init__(self) -> None:
+        self.chunks: list[bytes] = []
+        self.size = 0
+        self.buffers = [self.table({})]
+
+    def prepend(self, data: bytes) -> Part:
+        self.chunks.append(data + bytes(-len(data) % 4))
+        self.size += len(self.chunks[-1])
+        return Part(self.size)
+
+    def table(self, fields: Fields) -> Part:
+        """Every field gets four bytes. Its vtable lies just after it."""
+        given = {field: value for field, value in fields.items() if value is not None}
+        slots = [0] * (max(given, default=-1) + 1)
+        size = 4 + 4 * len(given)
+        vtable_bytes = 4 + 2 * len(slots)
+        start = self.size + size + vtable_bytes + -vtable_bytes % 4
+        words = [-size]
+        for field, value in given.items():
+            slots[field] = at = 4 * len(words)
+            words.append(start - at - value.distance if isinstance(value, Part) else value)
+        layout = f"<{len(words)}i{len(slots) + 2}H"
+        return self.prepend(struct.pack(layout, *words, vtable_bytes, size, *slots))
+
+    def numbers(self, values: Sequence[float], code: str = "i") -> Part:
+        return self.prepend(struct.pack("<I", len(values)) + array(code, values).tobytes())
+
+    def string(self, data: bytes) -> Part:
+        return self.prepend(struct.pack("<I", len(data)) + data + b"\0")
+
+    def parts(self, parts: Sequence[Part]) -> Part:
+        first = self.size + 4 * len(parts)
+        return self.numbers([first - 4 * k - part.distance for k, part in enumerate(parts)])
+
+    def quantisation(self, scales: Sequence[float], zero: int = 0) -> Part:
+        return self.table({2: self.numbers(scales, "f"), 3: self.numbers([zero], "q")})
+
+    def tensor(
+        self,
+        shape: Sequence[int],
+        dtype: str = "float32",
+        data: bytes = b"",
+        *,
+        name: Part | None = None,
+        quantisation: Part | None = None,
+        sparsity: Part | None = None,
+    ) -> Part:
+        if data:
+            self.buffers.append(self.table({0: self.string(data)}))
+        buffer = len(self.buffers) - 1 if data else None
+        dims = self.numbers(shape)
+        return self.table(
+            {0: dims, 1: TYPES[dtype], 2: buffer, 3: name, 4: quantisation, 6: sparsity}
+        )
+
+    def integers(self, *values: int) -> Part:
+        return self.tensor([len(values)], "int32", array("i", values).tobytes())
+
+    def operator(
+        self, name: str, inputs: Sequence[int], outputs: Sequence[int], *options: Part | int
+    ) -> Part:
+        """The options are the fields of its table, in order."""
+        return self.table(
+            {
+                0: list(CODES).index(name),
+                1: self.numbers(inputs),
+                2: self.numbers(outputs),
+                4: self.table(dict(enumerate(options))) if options else None,
+            }
+        )
+
+    def subgraph(
+        self,
+        tensors: Sequence[Part],
+        inputs: Sequence[int],
+        outputs: Sequence[int],
+        operators: Sequence[Part],
+    ) -> Part:
+        ports = self.numbers(inputs), self.numbers(outputs)
+        return self.table(dict(enumerate([self.parts(tensors), *ports, self.parts(operators)])))
+
+    def finish(
+        self, subgraphs: Sequence[Part], output_names: dict[int, str] | None = None
+    ) -> bytes:
+        names = [
+            self.table({0: self.string(name.encode()), 1: tensor})
+            for tensor, name in (output_names or {}).items()
+        ]
+        model = self.table(
+            {
+                0: 3,
+                1: self.parts([self.table({3: code}) for code in CODES.values()]),
+                2: self.parts(subgraphs),
+                4: self.parts(self.buffers),
+                7: self.parts([self.table({1: self.parts(names)})]),
+            }
+        )
+        header = struct.pack("<I", self.size + 8 - model.distance) + b"TFL3"
+        return header + b"".join(reversed(self.chunks))
