@@ -110,21 +110,35 @@ static void run(struct npu_program *program)
 	npu_pool_destroy(pool);
 }
 
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+static bool is_accepted(const uint8_t *data, size_t size)
 {
 	struct npu_program *program;
 	size_t bytes;
-	char *stored;
+	char *stored = forge(data, size, &bytes);
+	bool accepted;
 
-	if (!model)
-		set_up();
-	stored = forge(data, size, &bytes);
 	model->stored_plan = (struct npu_extent){ (uint8_t *)stored, -1, 0, bytes };
-	if (!npu_program_compile(model, device, &program, NULL) &&
-	    program->declared->source == NPU_PLAN_STORED)
+	accepted = !npu_program_compile(model, device, &program, NULL) &&
+		   program->declared->source == NPU_PLAN_STORED;
+	if (accepted)
 		run(program);
 	npu_program_destroy(program);
 	model->stored_plan = NPU_NO_EXTENT;
 	free(stored);
+	return accepted;
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	if (!model) {
+		const struct npu_plan *plan;
+
+		set_up();
+		/* If the true steps were refused, every forgery would be too. */
+		plan = &honest->declared->plan;
+		if (!is_accepted((uint8_t *)plan->steps, plan->step_count * sizeof(*plan->steps)))
+			abort();
+	}
+	is_accepted(data, size);
 	return 0;
 }
