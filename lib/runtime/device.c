@@ -103,6 +103,7 @@ static int create_device(const char *name, const int *fd, struct npu_device **ou
 	device->owner = getpid();
 	device->transport.fd = -1;
 	pthread_mutex_init(&device->buffers_lock, NULL);
+	sem_init(&device->queue_places, 0, DRM_NPU_MAX_JOBS);
 	device->name = strdup(name);
 	err = device->name ? connect_engine(device, fd, diag) : npu_diag_no_memory(diag);
 	if (err) {

@@ -5,6 +5,7 @@
 
 #include <npu/npu.h>
 #include <pthread.h>
+#include <semaphore.h>
 #include <sys/types.h>
 
 #include "compiler/compiler.h"
@@ -32,6 +33,7 @@ struct npu_device {
 	struct npu_target target;
 
 	atomic_uint running; /* requests */
+	sem_t queue_places;  /* for jobs: the driver refuses those beyond DRM_NPU_MAX_JOBS */
 	atomic_uint priority;
 	atomic_bool spin;
 	atomic_ullong ioctl_count;

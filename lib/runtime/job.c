@@ -111,6 +111,23 @@ static int await(struct npu_request *request, uint32_t step, uint32_t number, st
 	}
 }
 
+static int submit_and_await(struct npu_request *request, uint32_t step, const struct npu_job *job,
+			    struct npu_diag *diag)
+{
+	struct npu_device *device = request->program->device;
+	uint32_t number;
+	int err;
+
+	do {
+		err = sem_wait(&device->queue_places);
+	} while (err && errno == EINTR);
+	err = npu_job_submit(device, job, &number, diag);
+	if (!err)
+		err = await(request, step, number, diag);
+	sem_post(&device->queue_places);
+	return err;
+}
+
 /* What the job overwrites is cleaned too, or a dirty cache line could later land on its result. */
 static int sync_bindings(const struct npu_request *request, const struct npu_step *step,
 			 enum drm_npu_direction direction, struct npu_diag *diag)
@@ -146,7 +163,6 @@ int npu_request_run_job(struct npu_request *request, uint32_t index, struct npu_
 		.regions[NPU_REGION_SCRATCH] = { space->device_arena->handle, DRM_NPU_REGION_WRITE,
 						 0 },
 	};
-	uint32_t number;
 	int err;
 
 	for (uint32_t i = 0; i < step->binding_count; i++) {
@@ -160,9 +176,7 @@ int npu_request_run_job(struct npu_request *request, uint32_t index, struct npu_
 	}
 	err = sync_bindings(request, step, DRM_NPU_TO_DEVICE, diag);
 	if (!err)
-		err = npu_job_submit(request->program->device, &job, &number, diag);
-	if (!err)
-		err = await(request, index, number, diag);
+		err = submit_and_await(request, index, &job, diag);
 	if (err)
 		return err;
 	request->stats.cycles += counters[NPU_COUNTER_CYCLES];

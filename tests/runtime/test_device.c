@@ -7,6 +7,8 @@
 #include "stub_engine.h"
 #include "support.h"
 
+#define CROWD (DRM_NPU_MAX_JOBS + 20)
+
 static void device_describes_itself(void **state)
 {
 	struct npu_performance speed;
@@ -128,6 +130,51 @@ static void a_dead_bus_takes_the_device_offline(void **state)
 	assert_int_equal(npu_device_status(device), NPU_STATUS_AVAILABLE);
 }
 
+static const struct npu_sim_ops *true_ops;
+static atomic_int waiters;
+
+/* A job keeps its place in the queue until its result is collected, so this fills the queue. */
+static int collect_late(struct npu_sim *sim, unsigned long request, void *argument)
+{
+	if (request == DRM_IOCTL_NPU_WAIT && waiters++ < DRM_NPU_MAX_JOBS) {
+		while (waiters < DRM_NPU_MAX_JOBS)
+			usleep(20000);
+		usleep(100000);
+	}
+	return true_ops->ioctl(sim, request, argument);
+}
+
+static void runs_wait_for_a_place_in_a_full_queue(void **state)
+{
+	static struct npu_sim_ops ops;
+	static uint8_t data[CROWD];
+	struct npu_request *requests[CROWD];
+	struct npu_array sum;
+
+	if (!device->transport.sim)
+		skip();
+	true_ops = device->transport.sim_ops;
+	ops = *true_ops;
+	ops.ioctl = collect_late;
+	device->transport.sim_ops = &ops;
+	fill(data, CROWD, 1);
+	requests[0] = request_for(adder(1, 1));
+	for (int i = 0; i < CROWD; i++) {
+		if (i)
+			ok(npu_request_create(requests[0]->program, &requests[i], &diag));
+		for (uint32_t k = 0; k < 2; k++)
+			ok(npu_request_set_input(requests[i], k, &data[i], 1, &diag));
+		ok(npu_request_submit(requests[i], NULL, 0, NULL, &diag));
+	}
+	for (int i = 0; i < CROWD; i++) {
+		ok(npu_request_wait(requests[i], -1, &diag));
+		ok(npu_request_get_output(requests[i], 0, &sum, &diag));
+		assert_sum(sum.data, &data[i], &data[i], 1);
+		npu_request_destroy(requests[i]);
+	}
+	device->transport.sim_ops = true_ops;
+}
+
 /* Three jobs, with a softmax on the CPU after each. */
 static struct npu_model *three_jobs(void)
 {
@@ -221,6 +268,7 @@ int main(void)
 		cmocka_unit_test(a_descriptor_opens_a_device),
 		cmocka_unit_test(a_dead_bus_takes_the_device_offline),
 		cmocka_unit_test(a_slow_run_reports_progress_and_can_be_cancelled),
+		cmocka_unit_test(runs_wait_for_a_place_in_a_full_queue),
 		cmocka_unit_test(sums_of_counters_do_not_wrap),
 	};
 
