@@ -198,8 +198,9 @@ static int assign_paths(const struct session *session, const char **paths, bool 
 	return 0;
 }
 
-/* Wider integers may be indexes, and stay 0. */
-static int invent_input(struct session *session, uint32_t input, struct npu_diag *diag)
+/* Its pages stay untouched until there is a run, so a model that is too large is refused quickly.
+ */
+static int reserve_input(struct session *session, uint32_t input, struct npu_diag *diag)
 {
 	const struct npu_operand *operand = npu_graph_input(session->model->graph, input);
 	struct npu_array *array = &session->inputs[input];
@@ -210,11 +211,7 @@ static int invent_input(struct session *session, uint32_t input, struct npu_diag
 	}
 	npu_operand_to_info(operand, &array->info);
 	array->data = calloc(1, array->info.bytes + 1);
-	if (!array->data)
-		return npu_diag_no_memory(diag);
-	if (npu_dtype_is_float(operand->type) || npu_operand_is_quantized(operand))
-		npu_workload_fill(array->info.type, array->data, npu_array_elements(array), input);
-	return 0;
+	return array->data ? 0 : npu_diag_no_memory(diag);
 }
 
 int session_read_inputs(struct session *session, struct npu_diag *diag)
@@ -231,14 +228,26 @@ int session_read_inputs(struct session *session, struct npu_diag *diag)
 		err = assign_paths(session, paths, named, diag);
 	for (uint32_t k = 0; !err && k < count; k++)
 		err = paths[k] ? session_read_input(session, k, paths[k], diag)
-			       : invent_input(session, k, diag);
+			       : reserve_input(session, k, diag);
 	free((void *)paths);
 	free(named);
 	return err;
 }
 
-void session_mention_random_inputs(const struct session *session)
+void session_invent_inputs(struct session *session)
 {
-	if (!session->input_arg_count && npu_model_input_count(session->model))
-		cli_note("no -i was given, so the inputs are random");
+	const uint32_t count = npu_model_input_count(session->model);
+
+	if (session->input_arg_count || !count)
+		return;
+	cli_note("no -i was given, so the inputs are random");
+	for (uint32_t k = 0; k < count; k++) {
+		const struct npu_operand *operand = npu_graph_input(session->model->graph, k);
+		struct npu_array *array = &session->inputs[k];
+
+		/* Plain integers may be indexes, and stay 0. */
+		if (npu_dtype_is_float(operand->type) || npu_operand_is_quantized(operand))
+			npu_workload_fill(array->info.type, array->data, npu_array_elements(array),
+					  k);
+	}
 }

@@ -161,7 +161,7 @@ static int measure(struct profile *profile, struct npu_diag *diag)
 		err = session_prepare(session, diag);
 	if (err)
 		return err;
-	session_mention_random_inputs(session);
+	session_invent_inputs(session);
 	err = session_run(session, session->request, diag);
 	if (!err)
 		err = timeline_read(timeline, session->request, diag);

@@ -267,7 +267,7 @@ static int execute(struct run *run, struct npu_diag *diag)
 		err = results_init(&run->results, run->session.request, run->labels, diag);
 	if (err)
 		return err;
-	session_mention_random_inputs(&run->session);
+	session_invent_inputs(&run->session);
 	mention_idle_engine(&run->session);
 	err = run_repeatedly(run, diag);
 	if (!err && run->folder)

@@ -34,10 +34,7 @@ void session_adopt(struct session *session, struct argp_state *state);
 
 /* Loads the model and opens the device. */
 int session_open(struct session *session, struct npu_diag *diag);
-/*
- * Also reads the inputs and makes a prepared request. Without --input they are seeded random
- * values.
- */
+/* Also reads the inputs and makes a prepared request. Without --input they are zeros. */
 int session_prepare(struct session *session, struct npu_diag *diag);
 /* Another prepared request for the session's inputs. */
 int session_request(const struct session *session, struct npu_device *device,
@@ -51,7 +48,8 @@ void session_close(struct session *session);
 int session_read_input(struct session *session, uint32_t input, const char *path,
 		       struct npu_diag *diag);
 int session_read_inputs(struct session *session, struct npu_diag *diag);
-void session_mention_random_inputs(const struct session *session);
+/* Before a run without --input: fills the inputs with seeded random values, and says so. */
+void session_invent_inputs(struct session *session);
 int session_need_engine(const struct session *session, struct npu_diag *diag);
 /* Refuses a path to write to that is the model's own file. It may be NULL. */
 int session_spare_model(const struct session *session, const char *path, struct npu_diag *diag);

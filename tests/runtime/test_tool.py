@@ -64,6 +64,12 @@ class Calls(ToolTest):
         best = sorted(range(10), key=lambda index: -scores[index])[:5]
         self.assertEqual([rank["index"] for rank in report["top"]], best)
 
+    def test_inputs_that_are_not_given_are_seeded_random_values(self):
+        model = self.model([1, 1000])
+        first = self.output(model)
+        self.assertGreater(len(np.unique(first)), 200)
+        assert_array_equal(self.output(model), first)
+
     def test_a_stored_program_is_a_model(self):
         want = self.output(INT8_MODEL, "-i", self.garment())
         self.call(NPU, "compile", INT8_MODEL, "-o", "a.npu")
