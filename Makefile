@@ -65,6 +65,11 @@ test-arm64: ## Run the graph's and the CPU back end's tests on arm64, under qemu
 	@$(MAKE) --no-print-directory cross ARCH=arm64
 	meson test -C $(BUILD)/arm64 --print-errorlogs --num-processes $(JOBS) --suite graph
 
+test-armhf: ## Run the API's tests on 32-bit Arm, under qemu-user
+	@$(MAKE) --no-print-directory cross ARCH=armhf
+	meson test -C $(BUILD)/armhf --print-errorlogs --num-processes $(JOBS) \
+		$(foreach name,device fence model request storage,'$(name) on cpu')
+
 test-axi: cocotb ## Test the AXI ports against cocotbext-axi from PyPI (MACS, SEED)
 	$(COCOTB_TEST) axi $(BUILD)/axi $(MACS)
 

@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* Building models. */
+#include <locale.h>
 #include <math.h>
+#include <wctype.h>
 
 #include "runtime/program.h"
 #include "support.h"
@@ -334,6 +336,39 @@ static void names_stay_out_of_drawings(void **state)
 	free(awkward);
 }
 
+static void refuse_in_plain_text(int result, const char *cause)
+{
+	wchar_t wide[NPU_DIAG_BYTES];
+
+	assert_true(mbstowcs(wide, diag.message, NPU_DIAG_BYTES) < NPU_DIAG_BYTES);
+	for (const wchar_t *c = wide; *c; c++)
+		assert_false(iswcntrl(*c));
+	refused(result, 0, cause);
+}
+
+/* Converters join the names of fused layers, so some are longer than a message. */
+static void messages_stay_text_and_keep_their_cause(void **state)
+{
+	static const char *const pieces[] = { "\033[2J\n", "\xc2\x9b", "\x9b\xff", "€", "a€" };
+
+	assert_non_null(setlocale(LC_CTYPE, "C.UTF-8"));
+	for (size_t i = 0; i < 2 * NPU_COUNT_OF(pieces); i++) {
+		char name[4 * NPU_DIAG_BYTES], *end = name;
+		struct npu_request *request;
+		struct npu_model *model;
+
+		do
+			end = stpcpy(end, pieces[i / 2]);
+		while (i % 2 && end - name < 3 * NPU_DIAG_BYTES);
+		model = doubler(name);
+		refuse_in_plain_text(npu_model_find_input(model, "absent", &diag),
+				     "no input 'absent'");
+		request = request_for(model);
+		refuse_in_plain_text(npu_request_run(request, &diag), "is not bound");
+		npu_request_destroy(request);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -346,6 +381,7 @@ int main(void)
 		cmocka_unit_test(oem_kernel_runs_between_jobs),
 		cmocka_unit_test(the_first_layer_tells_the_pixel_range),
 		cmocka_unit_test(names_stay_out_of_drawings),
+		cmocka_unit_test(messages_stay_text_and_keep_their_cause),
 	};
 
 	return cmocka_run_group_tests(tests, open_device, close_device);
