@@ -94,7 +94,8 @@ module-builds: ## Build the driver against Debian's 6.1 and 6.12 headers (KERNEL
 random-graphs: test-build ## Compare the RTL with the CPU on 10,000 random graphs (SEED)
 	printf '%s\n' fpga-256 soc-256 fpga-64 fpga-1024 | awk -v seed=$(or $(SEED),1) \
 		'{ first = 10000 * seed + 2500 * (NR - 1); \
-		   print "sim:" $$1, first, 2450, 12; print "sim:" $$1, first + 2450, 50, 48 }' | \
+		   print "sim:" $$1, first, 2000, 12; print "sim:" $$1, first + 2000, 50, 48; \
+		   print "sim:" $$1, first + 2050, 400, "2^14"; print "sim:" $$1, first + 2450, 50, "2^16" }' | \
 		NPU_SIM_STALL_PERCENT=25 NPU_SIM_RANDOM_START=1 \
 		xargs -t -L 1 -P $(JOBS) $(BUILD)/tests/random/random-graphs
 

@@ -30,7 +30,7 @@ int npu_device_drain(struct npu_device *npu)
 	u32 status;
 
 	npu_write(npu, NPU_REG_CONTROL, NPU_CONTROL_ABORT);
-	return readl_poll_timeout(npu->regs + NPU_REG_STATUS, status, !(status & NPU_STATUS_BUSY),
+	return readl_poll_timeout(npu->regs + NPU_REG_STATE, status, !(status & NPU_STATE_BUSY),
 				  NPU_DRAIN_POLL_US, NPU_DRAIN_TIMEOUT_US);
 }
 

@@ -141,6 +141,7 @@ static struct npu_burst *open_burst(struct npu_dram *dram, struct npu_burst_queu
 		burst->response = RESP_SLVERR;
 	} else if (npu_random_one_in(&dram->random, dram->setup.bus_error_period)) {
 		burst->response = npu_random(&dram->random) & 1 ? RESP_SLVERR : RESP_DECERR;
+		dram->failed_bursts++;
 	}
 	return burst;
 }

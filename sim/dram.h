@@ -46,6 +46,7 @@ struct npu_dram {
 	bool writes_first;
 	unsigned int frozen_channels, frozen_cycles;
 	unsigned int read_wait, write_wait;
+	uint64_t failed_bursts;
 	struct npu_axi_request held; /* valid where the last cycle's offer was not taken */
 	char violation[128];	     /* the first rule broken, or empty */
 };

@@ -84,8 +84,8 @@ Starts and stops work. START, CLEAR and job set-up are ignored while BUSY.
      - ABORT
      - End a running job with fault ABORTED, once the bus has drained.
 
-STATUS (0x014, ro)
-~~~~~~~~~~~~~~~~~~
+STATE (0x014, ro)
+~~~~~~~~~~~~~~~~~
 
 The engine's state.
 

@@ -144,7 +144,7 @@ module npu_registers
         12'(RegVersion): rdata_o <= VersionWord;
         12'(RegArray): rdata_o <= ArrayWord;
         12'(RegMemory): rdata_o <= MemoryWord;
-        12'(RegStatus): rdata_o <= 32'(busy_i);
+        12'(RegState): rdata_o <= 32'(busy_i);
         12'(RegIrqStatus): rdata_o <= 32'(irq_status_q);
         12'(RegIrqEnable): rdata_o <= 32'(irq_enable_q);
         12'(RegFaultCause): rdata_o <= 32'(fault_i);

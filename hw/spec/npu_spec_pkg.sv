@@ -75,7 +75,7 @@ package npu_spec_pkg;
   localparam logic [7:0] RegArray = 8'h08;
   localparam logic [7:0] RegMemory = 8'h0c;
   localparam logic [7:0] RegControl = 8'h10;
-  localparam logic [7:0] RegStatus = 8'h14;
+  localparam logic [7:0] RegState = 8'h14;
   localparam logic [7:0] RegIrqStatus = 8'h18;
   localparam logic [7:0] RegIrqEnable = 8'h1c;
   localparam logic [7:0] RegFaultCause = 8'h20;
@@ -114,7 +114,7 @@ package npu_spec_pkg;
   typedef struct packed {
     logic [30:0] unused32;
     logic [0:0] busy;
-  } status_word_t;
+  } state_word_t;
 
   typedef struct packed {
     logic [29:0] unused32;

@@ -13,9 +13,6 @@
 #include "runtime/transport.h"
 #include "uapi/npu_accel.h"
 
-/* A bit of the STATUS register has this name too, and would hide the one of enum npu_status. */
-#undef NPU_STATUS_BUSY
-
 struct npu_cache {
 	char folder[PATH_MAX]; /* empty when there is no cache */
 	uint64_t max_bytes;

@@ -54,7 +54,7 @@ static uint8_t *find_page(void *context, uint64_t page, bool write)
 
 static void require_idle(struct slot *slot, const char *action)
 {
-	if (slot->busy && npu_engine_read(&slot->engine, NPU_REG_STATUS) & NPU_STATUS_BUSY)
+	if (slot->busy && npu_engine_read(&slot->engine, NPU_REG_STATE) & NPU_STATE_BUSY)
 		errx(1, "the driver %s an engine that was on the bus", action);
 	slot->busy = false;
 }
@@ -199,7 +199,7 @@ static bool run_engines(void)
 
 		if (slot->busy)
 			slot->busy = !npu_engine_run(engine, SLICE_CYCLES) &&
-				     npu_engine_read(engine, NPU_REG_STATUS) & NPU_STATUS_BUSY;
+				     npu_engine_read(engine, NPU_REG_STATE) & NPU_STATE_BUSY;
 		if (npu_engine_violation(engine))
 			errx(1, "the engine broke a bus rule: %s", npu_engine_violation(engine));
 		update_irq(slot);

@@ -154,7 +154,7 @@ class Host:
         while not self.dut.irq.value:
             await RisingEdge(self.dut.aclk)
         fault: str = ENUMS["FAULT"][await self.read("FAULT_CAUSE")]
-        assert await self.read("STATUS") == 0
+        assert await self.read("STATE") == 0
         assert await self.read("IRQ_STATUS") == (1 if fault == "NONE" else 2)
         await self.write("IRQ_STATUS", 3)
         assert not self.dut.irq.value

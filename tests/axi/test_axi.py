@@ -216,7 +216,7 @@ async def an_abort_waits_for_the_slave(dut):
     await host.write("CONTROL", ABORT)
     for held in (host.slave.read_if.r_channel, host.slave.write_if.b_channel):
         await ClockCycles(dut.aclk, 1000)
-        assert any(host.open_bursts()) and await host.read("STATUS") == 1
+        assert any(host.open_bursts()) and await host.read("STATE") == 1
         held.set_pause_generator(itertools.repeat(False))
     assert await host.finish() == "ABORTED"
     await check_convolution(host)

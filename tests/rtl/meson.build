@@ -3,12 +3,14 @@ rig = declare_dependency(
   link_with: static_library('test-rig', 'block.c', 'rig.c', include_directories: includes),
   dependencies: [sim_core, test_client, npu_internal_dep])
 streams = executable('streams', 'streams.c', dependencies: rig)
+arithmetic = executable('arithmetic', 'arithmetic.c', dependencies: rig)
 registers = executable('registers', 'registers.c', dependencies: rig)
 residue = executable('residue', 'residue.c', dependencies: rig)
 
 foreach board : sim_boards
   if board.split('-')[1] in get_option('sim_engines')
     tree = sim_dir / board + '.dtb'
+    test('arithmetic ' + board, arithmetic, args: tree, depends: sim_targets, suite: 'sim')
     test('registers ' + board, registers, args: tree, depends: sim_targets, suite: 'sim')
     test('streams ' + board, streams, args: [tree, '500'], depends: sim_targets, suite: 'sim',
       timeout: 300)

@@ -42,7 +42,7 @@ static void start_deadlock(uint32_t control, uint32_t watchdog)
 static void values_after_reset_and_after_writing(void)
 {
 	MUST(get(NPU_REG_ID) == NPU_ID_MAGIC);
-	MUST(!get(NPU_REG_STATUS) && !get(NPU_REG_IRQ_STATUS) && !get(NPU_REG_IRQ_ENABLE));
+	MUST(!get(NPU_REG_STATE) && !get(NPU_REG_IRQ_STATUS) && !get(NPU_REG_IRQ_ENABLE));
 	MUST(!get(NPU_REG_FAULT_CAUSE) && !get(NPU_REG_FAULT_ADDRESS));
 	for (size_t i = 0; i < SET_UP_COUNT; i++) {
 		MUST(get(set_up[i].offset) == set_up[i].after_reset);
@@ -67,7 +67,7 @@ static void other_offsets_take_no_writes(void)
 	set(NPU_REG_ID, 0);
 	set(NPU_REG_COUNTER(0), 5);
 	MUST(get(NPU_REG_ID) == NPU_ID_MAGIC && !get(NPU_REG_COUNTER(0)));
-	MUST(get(NPU_REG_REGION(0)) == region && !get(NPU_REG_STATUS));
+	MUST(get(NPU_REG_REGION(0)) == region && !get(NPU_REG_STATE));
 }
 
 static void a_running_job_cannot_be_changed(void)

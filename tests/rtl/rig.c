@@ -148,6 +148,7 @@ void rig_start(struct rig *rig, uint32_t control, uint32_t watchdog)
 	npu_engine_write(engine, NPU_REG_COMMAND_SIZE, rig->stream_bytes);
 	for (int i = 0; i < NPU_REGION_COUNT; i++)
 		npu_engine_write(engine, NPU_REG_REGION(i), rig->regions[i]);
+	engine->dram.failed_bursts = 0;
 	npu_engine_write(engine, NPU_REG_CONTROL, control);
 }
 
@@ -160,7 +161,8 @@ enum npu_fault rig_finish(struct rig *rig)
 
 	must(!npu_engine_violation(engine), npu_engine_violation(engine), __FILE__, __LINE__);
 	MUST(ended && fault < NPU_FAULT_COUNT);
-	MUST(!(npu_engine_read(engine, NPU_REG_STATUS) & NPU_STATUS_BUSY));
+	MUST(engine->dram.failed_bursts ? fault != NPU_FAULT_NONE : fault != NPU_FAULT_BUS);
+	MUST(!(npu_engine_read(engine, NPU_REG_STATE) & NPU_STATE_BUSY));
 	MUST(npu_engine_read(engine, NPU_REG_IRQ_STATUS) ==
 	     (fault ? NPU_IRQ_STATUS_FAULT : NPU_IRQ_STATUS_DONE));
 	npu_engine_write(engine, NPU_REG_IRQ_STATUS, IRQ_ALL);

@@ -99,6 +99,11 @@ static void make_stream(void)
 		fill_bytes(rig.buffers[RIG_STREAM].bytes, 3200, rig.random);
 	} else if (kind == 8) {
 		hog_banks();
+	} else if (kind == 9) {
+		/* Here a bus error most likely meets a write. */
+		rig_add_transfer(
+			&rig, NPU_UNIT_STORE,
+			(struct npu_transfer){ .run_last = PAGE - 1, .region = RIG_OUTPUT });
 	} else {
 		for (int i = 1 + rig_below(&rig, rig_below(&rig, 8) ? 12 : 200); i--;)
 			rig_add_random(&rig, wildness);
@@ -115,7 +120,7 @@ static unsigned int run_stream(void)
 	bool clear = !rig_below(&rig, 64);
 
 	bus->stall_percent = rig_below(&rig, 2) ? 0 : rig_below(&rig, 70);
-	bus->bus_error_period = rig_below(&rig, 8) ? 0 : 1 + rig_below(&rig, 40);
+	bus->bus_error_period = rig_below(&rig, 6) ? 0 : 1 + rig_below(&rig, 40);
 	rig_start(&rig, NPU_CONTROL_START | (clear ? NPU_CONTROL_CLEAR : 0),
 		  rig_below(&rig, 4) ? MAX_CYCLES : rig_below(&rig, MAX_CYCLES));
 	if (ending < 3)
