@@ -195,6 +195,14 @@ class DelegateTest(unittest.TestCase):
         )
         self.assertEqual(printed.count("ran 1 nodes"), 2)
 
+    def test_a_node_that_does_not_import_leaves_its_neighbours_taken(self):
+        chain = Chain(1, 8, 8, 3).conv((1, 8, 8, 4), 3)
+        for shape in (1, 1, 1, 1, 1, 1, 8, 8, 4), (1, 8, 8, 4):
+            chain.add(Op.RESHAPE, shape, [chain.last, chain.constant(np.int32(shape))])
+        printed = self.check(chain.conv((1, 8, 8, 6), 4).finish(), random_int8(1, 8, 8, 3))
+        self.assertRegex(printed, r"left node 1 \(RESHAPE\) to LiteRT: .*rank 9 is above the limit")
+        self.assertIn("took 2 of 4 nodes", printed)
+
     def test_a_float_model_is_left_with_the_reason(self):
         with captured_stderr() as printed:
             model = (ROOT / "demo/fashion_float.tflite").read_bytes()

@@ -40,7 +40,7 @@ MODELS: list[tuple[Callable[[int], bytes], int, int, str]] = [
     (models.iterations, 1000001, 0, "has not ended after 1000000 iterations"),
     (models.unrolled_iterations, 33000, 1 << 30, "above the limit of 262144 operands"),
     (models.repeated_calls, 3, 1000, UNROLLING),
-    (models.shared_branches, 16, 512, UNROLLING),
+    (models.shared_branches, 120, 65536, UNROLLING),
     (models.sparse_bytes, 17 << 20, 1 << 30, EXPANSION),
     (models.reused_names, 17000, 262144, EXPANSION),
     (models.reused_scales, 81, 262144, EXPANSION),

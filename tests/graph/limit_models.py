@@ -156,12 +156,15 @@ def repeated_calls(times: int) -> bytes:
     return nesting(16, times)
 
 
-def shared_branches(count: int) -> bytes:
-    """Each IF has the same 4,000 operators as both of its branches."""
+def shared_branches(length: int) -> bytes:
+    """512 IFs have the same chain as both of their branches."""
     file = Writer()
-    tensors = [file.tensor([1], "bool"), *[file.tensor([1])] * (count + 1)]
-    steps = [file.operator("IF", [0, 1 + k], [2 + k], 1, 1) for k in range(count)]
-    return file.finish([file.subgraph(tensors, [0, 1], [count + 1], steps), chain_of(file, 4000)])
+    value = bytes_tensor(file, [1])
+    squares = [file.operator("MUL", [k, k], [k + 1]) for k in range(length)]
+    branch = file.subgraph([value] * (length + 1), [0], [length], squares)
+    steps = [file.operator("IF", [0, 1 + k], [2 + k], 1, 1) for k in range(512)]
+    tensors = [file.tensor([1], "bool"), *[value] * 513]
+    return file.finish([file.subgraph(tensors, [0, 1], [513], steps), branch])
 
 
 def variables(count: int) -> bytes:
@@ -245,7 +248,7 @@ def fan(count: int) -> bytes:
     results = range(1, count + 1)
     steps = [file.operator("NEG", [0], [k]) for k in results]
     graph = file.subgraph([file.tensor([1])] * (count + 1), [0], results, steps)
-    return file.finish([graph], {k: f"result {k}" for k in results})
+    return file.finish([graph], [(k, f"result {k}") for k in results])
 
 
 def ladder(count: int) -> bytes:

@@ -21,8 +21,10 @@ operator_table = executable('operator-table', 'operator_table.c', include_direct
                             dependencies: graph_deps)
 past_limits = executable('past-limits', 'past_limits.c', dependencies: npu_internal_dep)
 if not meson.is_cross_build()
-  test('limits', debian_python, args: ['-B', files('test_limits.py'), meson.project_build_root()],
-       depends: [npu_cli, past_limits], suite: 'graph', timeout: 600)
+  foreach name : ['import', 'limits']
+    test(name, debian_python, depends: [npu_cli, past_limits], suite: 'graph', timeout: 600,
+         args: ['-B', files('test_' + name + '.py'), meson.project_build_root()])
+  endforeach
   test('operator table is current', find_program('sh'), suite: 'graph',
        args: ['-c', '"$0" | diff "$1" -', operator_table,
               files('../../Documentation/generated/operators.inc')])

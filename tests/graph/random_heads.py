@@ -38,11 +38,12 @@ def simple_recurrence(net: Net, x: Tensor, name: str) -> Tensor:
     )
 
 
-@layer("LSTM UNIDIRECTIONAL_SEQUENCE_LSTM NORMALISED_LSTM", ("float32", "int8"), "rounds")
+@layer("LSTM UNIDIRECTIONAL_SEQUENCE_LSTM FULL_LSTM", ("float32", "int8"), "rounds")
 def lstm(net: Net, x: Tensor, name: str) -> Tensor:
     coupled, peepholes, projects, norms, time_major = net.random.choices([False, True], k=5)
-    if name == "NORMALISED_LSTM":
-        name, norms = net.random.choice(["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"]), True
+    if name == "FULL_LSTM":
+        name = net.random.choice(["LSTM", "UNIDIRECTIONAL_SEQUENCE_LSTM"])
+        peepholes = projects = norms = True
     is_step, is_float = name == "LSTM", x.dtype == "float32"
     x = rows(net, x, *x.shape[: 1 if is_step else 2])
     batch, units = x.shape[time_major and not is_step], net.random.randint(3, 6)
@@ -78,9 +79,9 @@ def lstm(net: Net, x: Tensor, name: str) -> Tensor:
     return net.settle(output)
 
 
-@layer("TFLite_Detection_PostProcess", FLOAT, "jumps")
+@layer("TFLite_Detection_PostProcess FAST_DETECTION", FLOAT, "jumps")
 def detection(net: Net, _: Tensor, name: str) -> Tensor:
-    anchors, classes, regular = 40, net.random.randint(1, 4), net.random.random() < 0.5
+    anchors, classes, regular = 40, net.random.randint(1, 4), name != "FAST_DETECTION"
     inputs = [
         net.input(net.values("float32", [1, anchors, 4]), "float32"),
         net.input(net.numbers.random([1, anchors, classes + 1]), "float32"),
@@ -97,7 +98,8 @@ def detection(net: Net, _: Tensor, name: str) -> Tensor:
         "nms_iou_threshold": net.random.uniform(0.2, 0.6),
     } | {f"{axis}_scale": 10.0 if axis in "yx" else 5.0 for axis in "yxhw"}
     outputs = [net.tensor([], "float32") for _ in range(4)]
-    net.add(name, inputs, outputs).customOptions = list(flexbuffers.Dumps(options))
+    operator = net.add("TFLite_Detection_PostProcess", inputs, outputs)
+    operator.customOptions = list(flexbuffers.Dumps(options))
     return net.settle(*outputs)
 
 

@@ -78,6 +78,46 @@ static void test_lsh_projection(void **state)
 	expect_output(rows, 0, NPU_SHAPE(4), INTS(1, 6, 10, 12));
 }
 
+static void test_hashtable_lookup(void **state)
+{
+	uint32_t x, keys, rows, outputs[2];
+
+	begin();
+	x = add_tensor(PLAIN(INT32), NPU_SHAPE(5));
+	keys = add_constant(PLAIN(INT32), NPU_SHAPE(3), INTS(-11, 0, 1234));
+	rows = add_constant(PLAIN(FLOAT32), NPU_SHAPE(3, 1), FLOATS(1, 2, 3));
+	outputs[0] = add_result(PLAIN(FLOAT32));
+	outputs[1] = add_result(QUANT(UINT8, 1, 0));
+	assert_ok(npu_android_add(graph, "HASHTABLE_LOOKUP", (uint32_t[]){ x, keys, rows }, 3,
+				  outputs, 2, &diag));
+	assert_ok(finish(1, &x, 2, outputs));
+	expect_output(INTS(1234, -292, -11, 0, 2000), 0, NPU_SHAPE(5, 1), FLOATS(3, 0, 1, 2, 0));
+	expect_output(INTS(1234, -292, -11, 0, 2000), 1, NPU_SHAPE(5), BYTES(1, 0, 1, 1, 0));
+}
+
+static void test_channel_shuffle(void **state)
+{
+	uint32_t x;
+
+	begin();
+	x = add_tensor(PLAIN(INT32), NPU_SHAPE(1, 6));
+	end(x, android("CHANNEL_SHUFFLE", PLAIN(INT32), LIST(x, add_int(2), add_int(-1))));
+	expect_output(INTS(0, 1, 2, 3, 4, 5), 0, NPU_SHAPE(1, 6), INTS(0, 3, 1, 4, 2, 5));
+}
+
+static void test_select_rescales_its_choices(void **state)
+{
+	const struct encoding coarse = QUANT(INT8, 2, 1);
+	uint32_t x, choices, other;
+
+	begin();
+	x = add_tensor(QUANT(INT8, 1, 0), NPU_SHAPE(2));
+	choices = add_constant(PLAIN(BOOL), NPU_SHAPE(2), BYTES(1, 0));
+	other = add_constant(coarse, NPU_SHAPE(2), BYTES(50, 60));
+	end(x, android("SELECT", coarse, LIST(choices, x, other)));
+	expect_output(BYTES(8, 9), 0, NPU_SHAPE(2), BYTES(5, 60));
+}
+
 static void test_svdf_of_rank_2(void **state)
 {
 	const struct encoding real = PLAIN(FLOAT32);
@@ -170,6 +210,9 @@ int main(void)
 		cmocka_unit_test(test_quantized_sum),
 		cmocka_unit_test(test_fake_quant),
 		cmocka_unit_test(test_lsh_projection),
+		cmocka_unit_test(test_hashtable_lookup),
+		cmocka_unit_test(test_channel_shuffle),
+		cmocka_unit_test(test_select_rescales_its_choices),
 		cmocka_unit_test(test_svdf_of_rank_2),
 		cmocka_unit_test(test_lstm_with_coupled_gates),
 		cmocka_unit_test(test_other_encodings_go_through_float),

@@ -6,12 +6,13 @@ from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-TYPES = {"float32": 0, "int32": 2, "bool": 6, "int8": 9, "resource": 13}
+TYPES = {"float32": 0, "int32": 2, "bool": 6, "int8": 9, "resource": 13, "int4": 17}
 # fmt: off
 CODES = {
     "ADD": 0, "AVERAGE_POOL_2D": 1, "CONCATENATION": 2, "CONV_2D": 3, "FULLY_CONNECTED": 9,
-    "RELU": 19, "MEAN": 40, "LESS": 58, "NEG": 59, "TILE": 69, "UNPACK": 88, "FILL": 94, "IF": 118,
-    "WHILE": 119, "CALL_ONCE": 129, "VAR_HANDLE": 142, "READ_VARIABLE": 143,
+    "MUL": 18, "RELU": 19, "RESHAPE": 22, "MEAN": 40, "LESS": 58, "NEG": 59, "TILE": 69,
+    "UNPACK": 88, "FILL": 94, "WHERE": 109, "IF": 118, "WHILE": 119, "CALL_ONCE": 129,
+    "VAR_HANDLE": 142, "READ_VARIABLE": 143, "ASSIGN_VARIABLE": 144,
 }
 # fmt: on
 
@@ -111,11 +112,10 @@ class Writer:
         return self.table(dict(enumerate([self.parts(tensors), *ports, self.parts(operators)])))
 
     def finish(
-        self, subgraphs: Sequence[Part], output_names: dict[int, str] | None = None
+        self, subgraphs: Sequence[Part], output_names: Sequence[tuple[int, str]] = ()
     ) -> bytes:
         names = [
-            self.table({0: self.string(name.encode()), 1: tensor})
-            for tensor, name in (output_names or {}).items()
+            self.table({0: self.string(name.encode()), 1: tensor}) for tensor, name in output_names
         ]
         model = self.table(
             {
