@@ -43,8 +43,8 @@ def past_the_limits(bench: Bench, folder: Path, far: bool) -> None:
         except BenchError as error:
             table.fail(case.name, error)
             continue
-        seconds, mib = map(max, zip(*usages, strict=True))
-        table.row(case.name, 1000 * seconds, mib)
+        seconds, mib = zip(*usages, strict=True)
+        table.row(case.name, 1000 * max(seconds), max(mib))
 
 
 def up_to_the_limits(bench: Bench, folder: Path) -> None:
