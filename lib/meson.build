@@ -5,12 +5,14 @@ subdir('runtime')
 subdir('quantize')
 subdir('primitive')
 
+# Without contraction, Arm and x86 hosts make the same plans and scales.
+library_args = ['-fno-semantic-interposition', '-ffp-contract=off']
 library_sources = [compiler_sources, runtime_sources, quantize_sources]
 library_deps = [graph_deps, runtime_deps, primitive_deps]
 
 # Tests and the tool reach the internals through this; everything else links libnpu.so.
 npu_internal = static_library('npu-internal', library_sources, link_whole: primitive_library,
-                              c_args: runtime_args + ['-fno-semantic-interposition'],
+                              c_args: runtime_args + library_args,
                               include_directories: includes, dependencies: library_deps, pic: true)
 npu_internal_dep = declare_dependency(link_with: npu_internal, include_directories: includes,
                                       dependencies: library_deps)
