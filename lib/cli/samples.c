@@ -46,6 +46,9 @@ static int list_names(struct samples *samples, char *folder, struct npu_diag *di
 			 !fnmatch(SAMPLE_NAMES, entry->fts_name, FNM_EXTMATCH | FNM_CASEFOLD))
 			err = add_name(samples, entry->fts_path + strlen(folder), diag);
 	}
+	/* At the end of the walk, errno is 0. */
+	if (!err && errno)
+		err = npu_diag_errno(diag, "%s", folder);
 	fts_close(walk);
 	if (!err && !samples->count)
 		err = npu_diag_fail(diag, -ENOENT, "%s has no .npy, JPEG, PNG or BMP file", folder);

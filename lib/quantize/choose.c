@@ -177,14 +177,24 @@ static double input_ratio(const struct npu_scheme *scheme, const struct npu_oper
 	return widest / narrowest;
 }
 
+/* The bias's range, in steps of the input. */
+static double bias_steps(const struct npu_scheme *scheme, const struct npu_operation *op)
+{
+	return width(&scheme->ranges[op->inputs[2]]) /
+	       npu_value_range_encoding(&scheme->ranges[op->inputs[0]]).scale;
+}
+
 static const char *obstacle(const struct npu_scheme *scheme, const struct npu_operation *op,
 			    enum npu_conversion conversion)
 {
+	static const char not_finite[] = "it meets infinite or NaN values";
 	const struct npu_graph *graph = scheme->graph;
 	bool finite;
 
 	if (conversion == NPU_CONVERT_NOT)
 		return "the engine has no 8-bit form of it";
+	if (conversion == NPU_CONVERT_IDENTITY && !isfinite(width(&scheme->ranges[op->inputs[0]])))
+		return not_finite;
 	if (conversion == NPU_CONVERT_IDENTITY)
 		return stated_range(graph, op).fixed ? NULL : "its range is not of 8 bits";
 	if (conversion == NPU_CONVERT_PRESERVING && op->input_count > 1)
@@ -204,7 +214,9 @@ static const char *obstacle(const struct npu_scheme *scheme, const struct npu_op
 		finite &= isfinite(width(&scheme->ranges[op->inputs[i]]));
 	}
 	if (!finite)
-		return "it meets infinite or NaN values";
+		return not_finite;
+	if (conversion == NPU_CONVERT_WEIGHTED && bias_steps(scheme, op) > FLT_MAX)
+		return "its bias is too large for the scale of its input";
 	if ((conversion == NPU_CONVERT_MERGING && input_ratio(scheme, op) > MAX_MERGED_RATIO) ||
 	    ((op->type == NPU_OP_ADD || op->type == NPU_OP_SUB) &&
 	     input_ratio(scheme, op) > MAX_ADDED_RATIO))

@@ -111,6 +111,7 @@ static int prepare_for(const struct npu_model *model, const struct npu_array *in
 	return err;
 }
 
+/* A sample that was refused decides nothing, so this may be called again. */
 static int start(struct npu_quantizer *quantizer, const struct npu_array *inputs,
 		 struct npu_diag *diag)
 {
@@ -121,6 +122,9 @@ static int start(struct npu_quantizer *quantizer, const struct npu_array *inputs
 
 	if (err)
 		return err;
+	npu_stepper_release(&quantizer->stepper);
+	npu_graph_destroy(quantizer->graph);
+	quantizer->graph = graph;
 	layers = graph->operation_count;
 	scheme->graph = graph;
 	scheme->ranges = npu_graph_alloc(graph, graph->operand_count * sizeof(*scheme->ranges));
@@ -128,17 +132,9 @@ static int start(struct npu_quantizer *quantizer, const struct npu_array *inputs
 	quantizer->results = npu_graph_alloc(graph, layers * sizeof(*quantizer->results));
 	quantizer->energies = npu_graph_alloc(graph, layers * sizeof(*quantizer->energies));
 	if (!scheme->ranges || !scheme->choices || !quantizer->results || !quantizer->energies)
-		err = npu_diag_no_memory(diag);
-
-	err = err ?: npu_model_bind_kernels(quantizer->model, graph, diag);
-	err = err ?: npu_stepper_init(&quantizer->stepper, graph, diag);
-	if (err) {
-		npu_stepper_release(&quantizer->stepper);
-		npu_graph_destroy(graph);
-		return err;
-	}
-	quantizer->graph = graph;
-	return 0;
+		return npu_diag_no_memory(diag);
+	err = npu_model_bind_kernels(quantizer->model, graph, diag);
+	return err ?: npu_stepper_init(&quantizer->stepper, graph, diag);
 }
 
 static int check_input(const struct npu_operand *operand, const struct npu_array *array,
@@ -172,7 +168,7 @@ static int take_sample(struct npu_quantizer *quantizer, const struct npu_array *
 	if (count != model->graph->input_count)
 		return npu_diag_fail(diag, -EINVAL, "the model has %u inputs, not %u",
 				     model->graph->input_count, count);
-	err = quantizer->graph ? 0 : start(quantizer, inputs, diag);
+	err = quantizer->sample_count ? 0 : start(quantizer, inputs, diag);
 	if (err)
 		return err;
 	for (uint32_t k = 0; k < count; k++) {
@@ -265,9 +261,9 @@ static int make_probe(struct npu_quantizer *quantizer, struct npu_diag *diag)
 	release_probe(quantizer);
 	err = npu_scheme_apply(&quantizer->scheme, false, false, &quantizer->probe_source,
 			       quantizer->results, diag);
-	err = err
-		      ?: npu_graph_prepare(quantizer->probe_source, NULL, NPU_PREPARE_NO_FUSION,
-					   &quantizer->probe, diag);
+	if (!err)
+		err = npu_graph_prepare(quantizer->probe_source, NULL, NPU_PREPARE_NO_FUSION,
+					&quantizer->probe, diag);
 	err = err ?: npu_model_bind_kernels(quantizer->model, quantizer->probe, diag);
 	return err ?: npu_stepper_init(&quantizer->probe_stepper, quantizer->probe, diag);
 }

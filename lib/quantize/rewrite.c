@@ -21,7 +21,7 @@ struct forms {
 struct rewriter {
 	const struct npu_scheme *scheme;
 	const struct npu_graph *old;
-	struct npu_graph *new;
+	struct npu_graph *quantized;
 	struct forms *forms;
 	uint32_t *inputs, *outputs; /* of the operation being built */
 	struct npu_diag *diag;
@@ -32,7 +32,7 @@ static int add_plain(struct rewriter *r, uint32_t old)
 	struct npu_operand operand = r->old->operands[old];
 
 	operand.flexible = 0;
-	r->forms[old].plain = npu_graph_add_operand(r->new, &operand, r->diag);
+	r->forms[old].plain = npu_graph_add_operand(r->quantized, &operand, r->diag);
 	return r->forms[old].plain;
 }
 
@@ -45,7 +45,7 @@ static int add_encoded(struct rewriter *r, uint32_t old, enum npu_dtype type,
 	operand.type = type;
 	operand.quant = quant;
 	operand.data = data;
-	return npu_graph_add_operand(r->new, &operand, r->diag);
+	return npu_graph_add_operand(r->quantized, &operand, r->diag);
 }
 
 static struct npu_quant own_encoding(const struct rewriter *r, uint32_t old)
@@ -68,7 +68,7 @@ static int add_copy(struct rewriter *r, enum npu_op_type type, int from, int to)
 	if (from < 0 || to < 0)
 		return from < 0 ? from : to;
 	npu_attributes_init(&op.attr);
-	ret = npu_graph_add_operation(r->new, &op, r->diag);
+	ret = npu_graph_add_operation(r->quantized, &op, r->diag);
 	return ret < 0 ? ret : to;
 }
 
@@ -88,7 +88,7 @@ static int add_int8_constant(struct rewriter *r, uint32_t old, struct npu_quant 
 {
 	const struct npu_operand *operand = &r->old->operands[old];
 	size_t count = npu_shape_elements(&operand->shape);
-	int8_t *stored = npu_graph_alloc(r->new, count);
+	int8_t *stored = npu_graph_alloc(r->quantized, count);
 	const float *values = operand->data;
 
 	if (!stored)
@@ -125,7 +125,7 @@ static int int8_form_as(struct rewriter *r, uint32_t old, struct npu_quant quant
 	if (r->old->operands[old].data && npu_operand_is_real(&r->old->operands[old]))
 		return add_int8_constant(r, old, quant);
 	form = int8_form(r, old);
-	if (form < 0 || npu_operand_same_encoding(&r->new->operands[form], &wanted))
+	if (form < 0 || npu_operand_same_encoding(&r->quantized->operands[form], &wanted))
 		return form;
 	return add_copy(r, NPU_OP_QUANTIZE, form, add_encoded(r, old, NPU_DTYPE_INT8, quant, NULL));
 }
@@ -135,15 +135,15 @@ static int add_weights(struct rewriter *r, const struct npu_operation *op)
 {
 	const struct npu_operand *filter = npu_operation_input(r->old, op, 1);
 	const float *weights = filter->data, *bias = npu_operation_input(r->old, op, 2)->data;
-	float input_scale = r->new->operands[r->inputs[0]].quant.scale;
+	float input_scale = r->quantized->operands[r->inputs[0]].quant.scale;
 	int axis = op->type == NPU_OP_DEPTHWISE_CONV_2D ? 3 : 0;
 	uint32_t channels = filter->shape.dims[axis];
 	size_t count = npu_shape_elements(&filter->shape);
 	size_t run = npu_shape_product(&filter->shape, axis + 1, filter->shape.rank);
-	float *scales = npu_graph_alloc(r->new, channels * sizeof(float));
-	float *bias_scales = npu_graph_alloc(r->new, channels * sizeof(float));
-	int32_t *stored_bias = npu_graph_alloc(r->new, channels * sizeof(int32_t));
-	int8_t *stored = npu_graph_alloc(r->new, count);
+	float *scales = npu_graph_alloc(r->quantized, channels * sizeof(float));
+	float *bias_scales = npu_graph_alloc(r->quantized, channels * sizeof(float));
+	int32_t *stored_bias = npu_graph_alloc(r->quantized, channels * sizeof(int32_t));
+	int8_t *stored = npu_graph_alloc(r->quantized, count);
 	struct npu_quant quant = { .channel_count = channels, .axis = axis, .scales = scales };
 	int ret;
 
@@ -182,7 +182,7 @@ static int add_operation(struct rewriter *r, const struct npu_operation *old)
 
 	op.inputs = r->inputs;
 	op.outputs = r->outputs;
-	return npu_graph_add_operation(r->new, &op, r->diag);
+	return npu_graph_add_operation(r->quantized, &op, r->diag);
 }
 
 static int keep_operation(struct rewriter *r, const struct npu_operation *op)
@@ -222,7 +222,7 @@ static int convert_operation(struct rewriter *r, const struct npu_operation *op,
 		r->inputs[i] = ret;
 	}
 	if (conversion == NPU_CONVERT_PRESERVING)
-		quant = r->new->operands[r->inputs[0]].quant;
+		quant = r->quantized->operands[r->inputs[0]].quant;
 	if (conversion == NPU_CONVERT_WEIGHTED) {
 		ret = add_weights(r, op);
 		if (ret < 0)
@@ -284,7 +284,7 @@ static int add_ports(struct rewriter *r, bool is_input, bool int8, uint32_t *ind
 	for (uint32_t k = 0; ret >= 0 && k < count; k++)
 		indexes[k] = ret = add_port(r, &ports[k], int8, is_input);
 	for (uint32_t k = 0; ret >= 0 && k < r->old->state_count; k++)
-		ret = npu_control_access(r->new,
+		ret = npu_control_access(r->quantized,
 					 is_input ? NPU_OP_READ_VARIABLE : NPU_OP_ASSIGN_VARIABLE,
 					 k, plain_form(r, ports[count + k].operand), r->diag);
 	return ret < 0 ? ret : 0;
@@ -299,21 +299,20 @@ static int rewrite(struct rewriter *r, bool int8_inputs, bool int8_outputs, uint
 
 	for (uint32_t i = 0; i < old->operand_count; i++)
 		r->forms[i] = (struct forms){ -1, -1 };
-	ret = npu_control_copy(r->new, old, r->diag);
+	ret = npu_control_copy(r->quantized, old, r->diag);
 	ret = ret ?: add_ports(r, true, int8_inputs, ports);
 	ret = ret ?: rewrite_operations(r, results);
 	ret = ret ?: add_ports(r, false, int8_outputs, outputs);
-	ret = ret
-		      ?: npu_graph_set_ports(r->new, ports, old->input_count - old->state_count,
-					     outputs, old->output_count - old->state_count,
-					     r->diag);
+	if (!ret)
+		ret = npu_graph_set_ports(r->quantized, ports, old->input_count - old->state_count,
+					  outputs, old->output_count - old->state_count, r->diag);
 	if (ret)
 		return ret;
-	for (uint32_t k = 0; k < r->new->input_count; k++)
-		r->new->inputs[k].name = old->inputs[k].name;
-	for (uint32_t k = 0; k < r->new->output_count; k++)
-		r->new->outputs[k].name = old->outputs[k].name;
-	return npu_graph_validate(r->new, r->diag);
+	for (uint32_t k = 0; k < r->quantized->input_count; k++)
+		r->quantized->inputs[k].name = old->inputs[k].name;
+	for (uint32_t k = 0; k < r->quantized->output_count; k++)
+		r->quantized->outputs[k].name = old->outputs[k].name;
+	return npu_graph_validate(r->quantized, r->diag);
 }
 
 int npu_scheme_apply(const struct npu_scheme *scheme, bool int8_inputs, bool int8_outputs,
@@ -324,7 +323,7 @@ int npu_scheme_apply(const struct npu_scheme *scheme, bool int8_inputs, bool int
 	struct rewriter r = {
 		.scheme = scheme,
 		.old = old,
-		.new = npu_graph_create(),
+		.quantized = npu_graph_create(),
 		.forms = calloc(old->operand_count, sizeof(*r.forms)),
 		.inputs = calloc(NPU_MAX_OPERATION_OPERANDS, sizeof(*r.inputs)),
 		.outputs = calloc(NPU_MAX_OPERATION_OPERANDS, sizeof(*r.outputs)),
@@ -332,14 +331,14 @@ int npu_scheme_apply(const struct npu_scheme *scheme, bool int8_inputs, bool int
 	};
 	int ret;
 
-	if (ports && r.new &&r.forms &&r.inputs &&r.outputs)
+	if (ports && r.quantized && r.forms && r.inputs && r.outputs)
 		ret = rewrite(&r, int8_inputs, int8_outputs, ports, results);
 	else
 		ret = npu_diag_no_memory(diag);
 	if (ret)
-		npu_graph_destroy(r.new);
+		npu_graph_destroy(r.quantized);
 	else
-		*quantized = r.new;
+		*quantized = r.quantized;
 	free(r.outputs);
 	free(r.inputs);
 	free(r.forms);

@@ -3,7 +3,12 @@ test('npu quantize', debian_python,
   args: [files('test_quantize.py'), npu_cli, fashion, sim_targets.length() > 0 ? 'sim' : 'cpu'],
   depends: sim_targets, suite: 'quantize', timeout: 600)
 
-cmocka = dependency('cmocka', required: false, disabler: true)
-test('quantiser API', executable('test_quantizer', 'test_quantizer.c',
-    dependencies: [npu_internal_dep, cmocka]),
-  suite: 'quantize')
+test('quantiser API', executable('test-quantizer', 'test_quantizer.c', 'graphs.c',
+                                 dependencies: runtime_support),
+     env: {'NPU_DEVICE': 'cpu'}, suite: 'quantize')
+# The sanitizers bring their own allocator.
+if get_option('b_sanitize') == 'none'
+  test('quantiser allocation', executable('test-allocation', 'test_allocation.c', 'graphs.c',
+                                          dependencies: [runtime_support, failing_allocator]),
+       suite: 'quantize')
+endif

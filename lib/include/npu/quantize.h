@@ -47,8 +47,7 @@ struct npu_quantized_layer {
 	const char *name;      /* of its output */
 	const char *why_float; /* NULL unless it still computes in float */
 	uint64_t macs;
-	/* The RMS of its output's difference from float, over the RMS of float. NaN if unmeasured.
-	 */
+	/* The RMS of its output's difference from float, over that of float. NaN if unmeasured. */
 	double error;
 	uint32_t reserved[4];
 };
