@@ -5,6 +5,8 @@
 
 #include "cli/conv_list.h"
 
+#define CONV_OFFSET_AMPLITUDE 20 /* of a bias, and of what a sum adds */
+
 /* It points into itself, so it cannot be copied. */
 struct conv_case {
 	struct npu_conv_config config;

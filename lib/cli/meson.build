@@ -5,6 +5,7 @@ cli_sources = files(
   'compile.c',
   'conv.c',
   'conv_case.c',
+  'conv_check.c',
   'conv_list.c',
   'devices.c',
   'disasm.c',

@@ -113,12 +113,13 @@ static char *describe(const struct npu_context *context, const struct npu_conv_c
 	const struct npu_conv_desc *desc = &config->desc;
 	char sizes[NPU_CONV_TEXT_BYTES], attr[NPU_ATTR_TEXT_BYTES], *text = NULL;
 	size_t length;
+	bool failed;
 	FILE *out = open_memstream(&text, &length);
 
 	if (!out)
 		return NULL;
 	npu_conv_desc_print_sizes(desc, sizes);
-	npu_attr_print(&config->attr, attr, NULL);
+	failed = npu_attr_print(&config->attr, attr, NULL);
 	fprintf(out, "%s %s %s%s%s %s",
 		config->math == NPU_MATH_CPU ? "cpu" : context->device->name,
 		npu_direction_name(config->direction), sizes, desc->flip ? " flip" : "",
@@ -133,7 +134,11 @@ static char *describe(const struct npu_context *context, const struct npu_conv_c
 	}
 	if (desc->accumulator)
 		fprintf(out, " %s", npu_dtype_name(npu_tensor_dtype(desc->accumulator, NULL)));
-	fclose(out);
+	failed |= ferror(out);
+	if (fclose(out) || failed) {
+		free(text);
+		return NULL;
+	}
 	/* JSON takes only UTF-8, and a device's name may be any path. */
 	for (char *at = text; at && *at; at++)
 		if (*at & 0x80)

@@ -111,8 +111,7 @@ static int open_devices(struct npu_context *context, const struct npu_context_op
 	else if (!err)
 		err = npu_device_open(options->device_name, &context->device, diag);
 
-	/* Each new set of weights is a compilation, and would push whole models out of the cache.
-	 */
+	/* Each new set of weights is a compilation, and would push models out of the cache. */
 	if (!err && !options->device)
 		err = npu_device_set_cache(context->device, NULL, 0, diag);
 	if (!err && options->priority != NPU_PRIORITY_NORMAL)

@@ -11,12 +11,6 @@
 #define FIELD_LETTERS "iokspd"
 #define DEFAULT_NAME "\"wip\""
 
-enum {
-	DEPTH,
-	HEIGHT,
-	WIDTH
-};
-
 static const struct npu_conv_axis unmentioned = { .stride = 1, .dilation = 1 };
 
 static int32_t *find_key(struct npu_conv_desc *desc, const char *key, size_t length)

@@ -16,15 +16,6 @@ static const char *const layouts[2][LAYOUTS] = {
 	{ "OutputInputYX", "OutputYXInput", "OutputInputYX4", "InputYXOutput", "YXInputOutput" },
 };
 
-static int check_field(const char *name, int64_t value, int64_t low, int64_t high,
-		       struct npu_diag *diag)
-{
-	if (value >= low && value <= high)
-		return 0;
-	return npu_diag_fail(diag, -EINVAL, "%s is %lld, but must be from %lld to %lld", name,
-			     (long long)value, (long long)low, (long long)high);
-}
-
 static int encode_type(enum npu_type type, Npu__Dnn__DataType *encoded, struct npu_diag *diag)
 {
 	int index = npu_message_find_type(types, NPU_COUNT_OF(types), type);
@@ -39,27 +30,28 @@ static int encode_type(enum npu_type type, Npu__Dnn__DataType *encoded, struct n
 int npu_tensor_descriptor_decode(const void *data, size_t bytes, struct npu_tensor *tensor,
 				 struct npu_diag *diag)
 {
+	int layout, err;
 	Npu__Dnn__TensorDescriptorProto *proto = npu_message_decode(
-		&npu__dnn__tensor_descriptor_proto__descriptor, data, bytes, diag);
+		&npu__dnn__tensor_descriptor_proto__descriptor, data, bytes, &err, diag);
 	struct npu_tensor_size size;
 	bool is_filter;
-	int layout, err;
 
 	*tensor = (struct npu_tensor){ 0 };
 	if (!proto)
-		return -EINVAL;
+		return err;
 	is_filter = proto->layout_oneof_case ==
 		    NPU__DNN__TENSOR_DESCRIPTOR_PROTO__LAYOUT_ONEOF_FILTER_LAYOUT;
 	layout = is_filter ? (int)proto->filter_layout : (int)proto->data_layout;
-	err = check_field("the number of dimensions", (int64_t)proto->n_dimensions, 2, NPU_MAX_RANK,
-			  diag);
+	err = npu_check_range("the number of dimensions", (int64_t)proto->n_dimensions, 2,
+			      NPU_MAX_RANK, diag);
 	if (!err)
-		err = check_field("data_type", proto->data_type, 0, NPU_COUNT_OF(types) - 1, diag);
+		err = npu_check_range("data_type", proto->data_type, 0, NPU_COUNT_OF(types) - 1,
+				      diag);
 	if (!err)
-		err = check_field("the layout", layout, 0, LAYOUTS - 1, diag);
+		err = npu_check_range("the layout", layout, 0, LAYOUTS - 1, diag);
 	for (; !err && tensor->rank < proto->n_dimensions; tensor->rank++) {
-		err = check_field("a dimension", proto->dimensions[tensor->rank], 0, INT32_MAX,
-				  diag);
+		err = npu_check_range("a dimension", proto->dimensions[tensor->rank], 0, INT32_MAX,
+				      diag);
 		tensor->dims[tensor->rank] = (uint32_t)proto->dimensions[tensor->rank];
 	}
 	if (!err) {
@@ -105,7 +97,7 @@ int npu_tensor_descriptor_encode(const struct npu_tensor *tensor, bool is_filter
 		err = npu_access_open(&access, tensor, "the tensor", NPU_ACCESS_NO_MEMORY, diag);
 
 	if (!err)
-		err = check_field("the rank", tensor->rank, 2, NPU_MAX_RANK, diag);
+		err = npu_check_range("the rank", tensor->rank, 2, NPU_MAX_RANK, diag);
 	if (!err)
 		err = encode_type(tensor->type, &proto.data_type, diag);
 	if (err)
@@ -134,16 +126,16 @@ int npu_tensor_descriptor_encode(const struct npu_tensor *tensor, bool is_filter
 int npu_algorithm_decode(const void *data, size_t bytes, struct npu_conv_config *config,
 			 struct npu_diag *diag)
 {
-	Npu__Dnn__AlgorithmProto *proto =
-		npu_message_decode(&npu__dnn__algorithm_proto__descriptor, data, bytes, diag);
 	int err;
+	Npu__Dnn__AlgorithmProto *proto =
+		npu_message_decode(&npu__dnn__algorithm_proto__descriptor, data, bytes, &err, diag);
 
 	if (!proto)
-		return -EINVAL;
+		return err;
 	/* stream_executor writes -1 for its default algorithm. */
-	err = check_field("algo_id", proto->algo_id, -1, NPU_ALGORITHM_LAST, diag);
+	err = npu_check_range("algo_id", proto->algo_id, -1, NPU_ALGORITHM_LAST, diag);
 	if (!err)
-		err = check_field("math_type", proto->math_type, 0, 1, diag);
+		err = npu_check_range("math_type", proto->math_type, 0, 1, diag);
 	if (!err) {
 		config->algorithm = MAX(proto->algo_id, NPU_ALGORITHM_AUTO);
 		config->math = proto->math_type ? NPU_MATH_ENGINE : NPU_MATH_CPU;
@@ -156,7 +148,7 @@ int npu_algorithm_encode(const struct npu_conv_config *config, struct npu_memory
 			 struct npu_diag *diag)
 {
 	Npu__Dnn__AlgorithmProto proto = NPU__DNN__ALGORITHM_PROTO__INIT;
-	int err = check_field("the algorithm", config->algorithm, 0, NPU_ALGORITHM_LAST, diag);
+	int err = npu_check_range("the algorithm", config->algorithm, 0, NPU_ALGORITHM_LAST, diag);
 
 	proto.algo_id = config->algorithm;
 	proto.math_type = config->math == NPU_MATH_ENGINE;
@@ -174,7 +166,7 @@ static int read_list(const char *name, const int64_t *values, size_t count, uint
 	if (count != rank)
 		return npu_diag_fail(diag, -EINVAL, "%s has %zu values for %u spatial axes", name,
 				     count, rank);
-	err = check_field(name, values[axis], *value, NPU_CONV_MAX_WINDOW, diag);
+	err = npu_check_range(name, values[axis], *value, NPU_CONV_MAX_WINDOW, diag);
 	*value = (int32_t)values[axis];
 	return err;
 }
@@ -211,16 +203,17 @@ int npu_conv_desc_decode(const void *data, size_t bytes, const struct npu_tensor
 			 struct npu_diag *diag)
 {
 	Npu__Dnn__ConvolutionDescriptorProto *proto;
-	int err = check_field("the source's rank", src->rank, 3, 2 + NPU_CONV_MAX_RANK, diag);
+	int err = npu_check_range("the source's rank", src->rank, 3, 2 + NPU_CONV_MAX_RANK, diag);
 
 	if (!err)
-		err = check_field("the weights' rank", weights->rank, src->rank, src->rank, diag);
+		err = npu_check_range("the weights' rank", weights->rank, src->rank, src->rank,
+				      diag);
 	if (err)
 		return err;
 	proto = npu_message_decode(&npu__dnn__convolution_descriptor_proto__descriptor, data, bytes,
-				   diag);
+				   &err, diag);
 	if (!proto)
-		return -EINVAL;
+		return err;
 	*desc = (struct npu_conv_desc){
 		.rank = src->rank - 2,
 		.batch = (int32_t)src->dims[0],
@@ -229,9 +222,10 @@ int npu_conv_desc_decode(const void *data, size_t bytes, const struct npu_tensor
 		.output_channels = (int32_t)weights->dims[0],
 		.flip = proto->convolution_mode,
 	};
-	err = check_field("compute_mode", proto->compute_mode, 0, NPU_COUNT_OF(types) - 1, diag);
+	err = npu_check_range("compute_mode", proto->compute_mode, 0, NPU_COUNT_OF(types) - 1,
+			      diag);
 	if (!err)
-		err = check_field("convolution_mode", proto->convolution_mode, 0, 1, diag);
+		err = npu_check_range("convolution_mode", proto->convolution_mode, 0, 1, diag);
 	if (!err) {
 		desc->accumulator = types[proto->compute_mode];
 		err = read_axes(proto, src, weights, desc, diag);

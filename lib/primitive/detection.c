@@ -150,7 +150,8 @@ static void detect(struct detector *detector, size_t image)
 
 static int check_settings(const struct npu_detection *settings, struct npu_diag *diag)
 {
-	if (!settings->classes || settings->classes > MAX_VALUES || !settings->keep_top_k)
+	if (!settings->classes || settings->classes > MAX_VALUES || !settings->keep_top_k ||
+	    settings->keep_top_k > MAX_VALUES)
 		return npu_diag_fail(diag, -EINVAL,
 				     "%u classes or a keep_top_k of %u is out of range",
 				     settings->classes, settings->keep_top_k);

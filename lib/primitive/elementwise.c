@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Activations with their gradients, index_select and the SGD step. */
+/* Activations with their gradients, and the SGD step. */
 #include <math.h>
 #include <npu/primitive.h>
 #include <string.h>
@@ -21,6 +21,12 @@ static double clamp(double v, double low, double high)
 {
 	v = v > high ? high : v;
 	return v < low ? low : v;
+}
+
+/* Both values are read beforehand, so that the compiler needs no branch, which would be random. */
+static double by_sign(double v, double if_positive, double otherwise)
+{
+	return v > 0 ? if_positive : otherwise;
 }
 
 /* An expression of the input V with the parameters A and B, or with the output's gradient DY. */
@@ -69,8 +75,8 @@ FORMULA(apply_ceil, ceil(V))
 FORMULA(apply_negative, -V)
 FORMULA(apply_not, V == 0)
 FORMULA(derive_none, DY)
-FORMULA(derive_relu, V > 0 ? DY : 0)
-FORMULA(derive_slope, V > 0 ? DY : SLOPE * DY)
+FORMULA(derive_relu, by_sign(V, DY, 0))
+FORMULA(derive_slope, by_sign(V, DY, SLOPE * DY))
 /* clang-format on */
 
 static const struct activation {
@@ -274,6 +280,7 @@ int npu_sgd_update(const struct npu_sgd *sgd, const struct npu_tensor *weights,
 			return err;
 		call.formula.function = next_step;
 		npu_slice_compute(&last.slice, &call.formula);
+		npu_access_fill_border(&last);
 		call.formula.inputs[1] = last.slice;
 		call.formula.input_count = 2;
 		call.formula.context = &subtraction;
@@ -281,88 +288,4 @@ int npu_sgd_update(const struct npu_sgd *sgd, const struct npu_tensor *weights,
 	if (!err)
 		finish(&call, descend);
 	return err;
-}
-
-static int open_pair(struct npu_access *from, struct npu_access *to, const struct npu_tensor *input,
-		     const struct npu_tensor *output, struct npu_diag *diag)
-{
-	int err = npu_access_open(from, input, "the input", NPU_ACCESS_READ, diag);
-
-	if (!err)
-		err = npu_access_open(to, output, "the output", NPU_ACCESS_WRITE, diag);
-	return err ? err : npu_access_check_apart(to, from, false, diag);
-}
-
-static int check_indexes(const struct npu_tensor *list, uint32_t limit, uint32_t *count,
-			 struct npu_diag *diag)
-{
-	const int32_t *indexes = list->memory.data;
-
-	*count = 1;
-	for (uint32_t k = 0; k < list->rank; k++) {
-		if (*count != 1 && list->dims[k] != 1)
-			return npu_diag_fail(diag, -EINVAL, "the indexes have more than one axis");
-		*count *= list->dims[k];
-	}
-	for (uint32_t k = 0; k < *count; k++)
-		if ((uint32_t)indexes[k] >= limit)
-			return npu_diag_fail(diag, -ERANGE,
-					     "index %u is %d, outside an axis of size %u", k,
-					     indexes[k], limit);
-	return 0;
-}
-
-int npu_index_select(const struct npu_tensor *input, uint32_t axis,
-		     const struct npu_tensor *indexes, const struct npu_tensor *output,
-		     struct npu_diag *diag)
-{
-	struct npu_tensor list, wanted;
-	struct npu_access from, to;
-	int err = open_pair(&from, &to, input, output, diag);
-
-	if (err)
-		return err;
-	if (axis >= input->rank)
-		return npu_diag_fail(diag, -EINVAL, "the input has no axis %u", axis);
-	if (indexes && indexes->type != NPU_TENSOR_INT32)
-		return npu_diag_fail(diag, -EINVAL, "the indexes must be int32");
-	wanted = *input;
-	err = npu_tensor_flatten(indexes, "the indexes", NPU_TENSOR_INT32, &list, diag);
-	if (!err)
-		err = check_indexes(&list, input->dims[axis], &wanted.dims[axis], diag);
-	if (!err)
-		err = npu_access_check_dims(&to, &wanted, diag);
-	for (uint32_t k = 0; !err && k < wanted.dims[axis]; k++) {
-		struct npu_slice source = from.slice, target = to.slice;
-
-		npu_slice_pick(&source, npu_axis_of(input->rank, axis),
-			       ((const int32_t *)list.memory.data)[k]);
-		npu_slice_pick(&target, npu_axis_of(input->rank, axis), k);
-		npu_slice_copy(&target, &source);
-	}
-	if (!err)
-		npu_access_fill_border(&to);
-	npu_tensor_release(&list);
-	return err;
-}
-
-int npu_index_reverse(const struct npu_tensor *input, uint32_t axes,
-		      const struct npu_tensor *output, struct npu_diag *diag)
-{
-	struct npu_access from, to;
-	int err = open_pair(&from, &to, input, output, diag);
-
-	if (!err)
-		err = npu_access_check_dims(&to, input, diag);
-	if (err)
-		return err;
-	if (axes >> input->rank)
-		return npu_diag_fail(diag, -EINVAL, "the input has no axis %d",
-				     31 - __builtin_clz(axes));
-	for (uint32_t k = 0; k < input->rank; k++)
-		if (axes >> k & 1)
-			npu_slice_reverse(&from.slice, npu_axis_of(input->rank, k));
-	npu_slice_copy(&to.slice, &from.slice);
-	npu_access_fill_border(&to);
-	return 0;
 }

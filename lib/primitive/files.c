@@ -126,14 +126,14 @@ static int check_count(const struct npu_tensor *stored, const char *field, struc
 static int decode_proto(const void *data, size_t bytes, struct npu_tensor *tensor,
 			struct npu_diag *diag)
 {
-	tensor_proto *proto =
-		npu_message_decode(&npu__singa__tensor_proto__descriptor, data, bytes, diag);
-	struct npu_tensor stored = { 0 };
-	const char *field;
 	int err;
+	tensor_proto *proto =
+		npu_message_decode(&npu__singa__tensor_proto__descriptor, data, bytes, &err, diag);
+	struct npu_tensor stored = { 0 };
+	const char *field = NULL;
 
 	if (!proto)
-		return npu_diag_wrap(diag, -EINVAL, "it is not a .npy file");
+		return err == -EINVAL ? npu_diag_wrap(diag, err, "it is not a .npy file") : err;
 	err = describe(proto, &stored, diag);
 	if (!err)
 		err = find_values(proto, &stored, &field, diag);
@@ -227,19 +227,34 @@ static int write_proto(struct npu_tensor *plain, FILE *out, struct npu_diag *dia
 	return err;
 }
 
+/* Before making a row-major copy, which strides of 0 can make any size. */
+static int check_fits_file(const struct npu_tensor *tensor, struct npu_diag *diag)
+{
+	struct npu_access access;
+	struct npu_shape shape;
+	int err = npu_access_open(&access, tensor, "the tensor", NPU_ACCESS_TRANSFORMED, diag);
+
+	if (err)
+		return err;
+	shape = npu_tensor_shape(tensor);
+	if (npu_shape_elements(&shape) > NPU_MAX_TENSOR_BYTES / npu_dtype_size(access.slice.type))
+		return npu_diag_fail(diag, -EFBIG,
+				     "the tensor is larger than a file's limit of 1 GiB");
+	return 0;
+}
+
 int npu_tensor_save(const struct npu_tensor *tensor, const char *path,
 		    enum npu_tensor_encoding encoding, struct npu_diag *diag)
 {
 	struct npu_new_file file = { 0 };
-	struct npu_tensor plain;
+	struct npu_tensor plain = { 0 };
 	int err;
 
 	if ((unsigned int)encoding > NPU_ENCODING_SINGA)
 		return npu_diag_fail(diag, -EINVAL, "there is no encoding %d", encoding);
-	err = npu_tensor_flatten(tensor, "the tensor", tensor->type, &plain, diag);
-	if (!err && plain.memory.bytes > NPU_MAX_TENSOR_BYTES)
-		err = npu_diag_fail(diag, -EFBIG,
-				    "the tensor is larger than a file's limit of 1 GiB");
+	err = check_fits_file(tensor, diag);
+	if (!err)
+		err = npu_tensor_flatten(tensor, "the tensor", tensor->type, &plain, diag);
 	if (!err)
 		err = npu_new_file_open(&file, path, diag);
 	if (!err)
@@ -255,12 +270,12 @@ int npu_tensor_save(const struct npu_tensor *tensor, const char *path,
 int npu_heap_config_decode(const void *data, size_t bytes, struct npu_heap_config *config,
 			   struct npu_diag *diag)
 {
-	Npu__Singa__MemPoolConf *proto =
-		npu_message_decode(&npu__singa__mem_pool_conf__descriptor, data, bytes, diag);
 	int err;
+	Npu__Singa__MemPoolConf *proto =
+		npu_message_decode(&npu__singa__mem_pool_conf__descriptor, data, bytes, &err, diag);
 
 	if (!proto)
-		return -EINVAL;
+		return err;
 	*config = (struct npu_heap_config){
 		.initial_mib = proto->init_size,
 		.maximum_mib = proto->max_size,

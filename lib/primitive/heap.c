@@ -1,9 +1,9 @@
 // SPDX-License-Identifier: MIT
-/* SINGA's memory pools, and copies between host and device memory. */
+/* SINGA's memory pools. */
 #include "primitive/heap.h"
 
+#include <search.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/queue.h>
 
 #include "primitive/tensor.h"
@@ -15,6 +15,8 @@
 /* The pieces of a pool follow each other in the list, and cover it. */
 struct piece {
 	TAILQ_ENTRY(piece) link;
+	TAILQ_ENTRY(piece) free_link; /* unless it is used */
+	uint8_t *data;
 	struct npu_pool *pool;
 	uint32_t device;
 	size_t offset, bytes;
@@ -26,7 +28,8 @@ struct npu_heap {
 	struct npu_device *devices[NPU_HEAP_MAX_DEVICES]; /* as in config.devices */
 
 	pthread_mutex_t lock; /* guards the rest */
-	TAILQ_HEAD(piece_list, piece) pieces;
+	TAILQ_HEAD(piece_list, piece) pieces, free_pieces;
+	void *used_pieces; /* a tree of tsearch(), by address */
 	size_t reserved, allocated;
 };
 
@@ -70,12 +73,25 @@ int npu_heap_create(const struct npu_heap_config *config, struct npu_device *con
 		heap->devices[k] = npu_device_ref(devices[config->devices[k]]);
 	pthread_mutex_init(&heap->lock, NULL);
 	TAILQ_INIT(&heap->pieces);
+	TAILQ_INIT(&heap->free_pieces);
 	*out = heap;
 	return 0;
 }
 
+static int by_address(const void *first, const void *second)
+{
+	uintptr_t a = (uintptr_t)((const struct piece *)first)->data;
+	uintptr_t b = (uintptr_t)((const struct piece *)second)->data;
+
+	return (a > b) - (a < b);
+}
+
 static void remove_piece(struct npu_heap *heap, struct piece *piece)
 {
+	if (piece->used)
+		tdelete(piece, &heap->used_pieces, by_address);
+	else
+		TAILQ_REMOVE(&heap->free_pieces, piece, free_link);
 	if (!piece->offset) {
 		heap->reserved -= piece->pool->size;
 		npu_pool_destroy(piece->pool);
@@ -100,8 +116,9 @@ void npu_heap_destroy(struct npu_heap *heap)
 
 static uint64_t room_left(const struct npu_heap *heap)
 {
-	return (heap->config.maximum_mib ? heap->config.maximum_mib * MIB : SIZE_MAX) -
-	       heap->reserved;
+	uint64_t maximum = heap->config.maximum_mib ? heap->config.maximum_mib * MIB : UINT64_MAX;
+
+	return MIN(maximum, SIZE_MAX) - heap->reserved;
 }
 
 /* Gives back unused pools until there is room: the device's own, and others' if it may steal. */
@@ -110,10 +127,10 @@ static void make_room(struct npu_heap *heap, uint32_t device, uint64_t bytes)
 	bool may_steal = !(heap->config.flags & NPU_HEAP_NO_STEAL);
 	struct piece *piece, *next;
 
-	for (piece = TAILQ_FIRST(&heap->pieces); piece && room_left(heap) < bytes; piece = next) {
-		next = TAILQ_NEXT(piece, link);
-		if (!piece->used && piece->bytes == piece->pool->size &&
-		    (may_steal || piece->device == device))
+	for (piece = TAILQ_FIRST(&heap->free_pieces); piece && room_left(heap) < bytes;
+	     piece = next) {
+		next = TAILQ_NEXT(piece, free_link);
+		if (piece->bytes == piece->pool->size && (may_steal || piece->device == device))
 			remove_piece(heap, piece);
 	}
 }
@@ -127,8 +144,8 @@ static int grow(struct npu_heap *heap, uint32_t device, size_t bytes, struct pie
 	int err;
 
 	TAILQ_FOREACH(piece, &heap->pieces, link)
-	if (piece->device == device)
-		break;
+		if (piece->device == device)
+			break;
 	if ((heap->config.flags & NPU_HEAP_NO_GROW) && (piece || bytes > initial))
 		return npu_diag_fail(diag, -ENOMEM,
 				     "%zu bytes do not fit the heap's %u MiB, which may not grow",
@@ -151,7 +168,9 @@ static int grow(struct npu_heap *heap, uint32_t device, size_t bytes, struct pie
 		return err;
 	}
 	heap->reserved += piece->bytes;
+	piece->data = piece->pool->data;
 	TAILQ_INSERT_TAIL(&heap->pieces, piece, link);
+	TAILQ_INSERT_TAIL(&heap->free_pieces, piece, free_link);
 	*out = piece;
 	return 0;
 }
@@ -163,26 +182,33 @@ static int take(struct npu_heap *heap, uint32_t device, size_t bytes, struct npu
 	struct piece *piece, *best = NULL;
 	int err;
 
-	TAILQ_FOREACH(piece, &heap->pieces, link)
-	if (piece->device == device && !piece->used && piece->bytes >= bytes &&
-	    (!best || piece->bytes < best->bytes))
-		best = piece;
+	TAILQ_FOREACH(piece, &heap->free_pieces, free_link)
+		if (piece->device == device && piece->bytes >= bytes &&
+		    (!best || piece->bytes < best->bytes))
+			best = piece;
 	err = best ? 0 : grow(heap, device, bytes, &best, diag);
 	if (err)
 		return err;
+	if (!tsearch(best, &heap->used_pieces, by_address))
+		return npu_diag_no_memory(diag);
 	if (best->bytes > bytes) {
 		piece = malloc(sizeof(*piece));
-		if (!piece)
+		if (!piece) {
+			tdelete(best, &heap->used_pieces, by_address);
 			return npu_diag_no_memory(diag);
+		}
 		*piece = *best;
+		piece->data += bytes;
 		piece->offset += bytes;
 		piece->bytes -= bytes;
 		best->bytes = bytes;
 		TAILQ_INSERT_AFTER(&heap->pieces, best, piece, link);
+		TAILQ_INSERT_AFTER(&heap->free_pieces, best, piece, free_link);
 	}
+	TAILQ_REMOVE(&heap->free_pieces, best, free_link);
 	best->used = true;
 	heap->allocated += bytes;
-	memory->data = best->pool->data + best->offset;
+	memory->data = best->data;
 	memory->pool = best->pool;
 	return 0;
 }
@@ -217,17 +243,17 @@ static void merge(struct npu_heap *heap, struct piece *first, struct piece *seco
 
 int npu_heap_free(struct npu_heap *heap, struct npu_memory *memory, struct npu_diag *diag)
 {
-	struct piece *piece;
-	bool found;
+	struct piece **found;
 
 	if (!memory->data)
 		return 0;
 	pthread_mutex_lock(&heap->lock);
-	TAILQ_FOREACH(piece, &heap->pieces, link)
-	if (piece->used && piece->pool->data + piece->offset == memory->data)
-		break;
-	found = piece;
+	found = tfind(&(struct piece){ .data = memory->data }, &heap->used_pieces, by_address);
 	if (found) {
+		struct piece *piece = *found;
+
+		tdelete(piece, &heap->used_pieces, by_address);
+		TAILQ_INSERT_TAIL(&heap->free_pieces, piece, free_link);
 		piece->used = false;
 		heap->allocated -= piece->bytes;
 		merge(heap, piece, TAILQ_NEXT(piece, link));
@@ -245,57 +271,4 @@ void npu_heap_get_usage(struct npu_heap *heap, size_t *reserved, size_t *allocat
 	*reserved = heap->reserved;
 	*allocated = heap->allocated;
 	pthread_mutex_unlock(&heap->lock);
-}
-
-static enum npu_copy_direction direction_of(const struct npu_memory *from,
-					    const struct npu_memory *to)
-{
-	bool to_device = to->pool && to->pool->buffer;
-
-	if (from->pool && from->pool->buffer)
-		return to_device ? NPU_COPY_DEVICE_TO_DEVICE : NPU_COPY_DEVICE_TO_HOST;
-	return to_device ? NPU_COPY_HOST_TO_DEVICE : NPU_COPY_HOST_TO_HOST;
-}
-
-/* Engines work in the host's DRAM, and each job keeps the caches right for what it binds. */
-int npu_memory_copy(const struct npu_memory *from, size_t from_offset, const struct npu_memory *to,
-		    size_t to_offset, size_t bytes, enum npu_copy_direction direction,
-		    struct npu_diag *diag)
-{
-	static const char *const names[] = { "host to host", "host to device", "device to host",
-					     "device to device" };
-	int err = npu_memory_check(from, from_offset, bytes, false, diag);
-
-	if (err)
-		return npu_diag_wrap(diag, err, "the copy's source");
-	err = npu_memory_check(to, to_offset, bytes, true, diag);
-	if (err)
-		return npu_diag_wrap(diag, err, "the copy's destination");
-	if (direction != direction_of(from, to))
-		return npu_diag_fail(diag, -EINVAL,
-				     "the copy is %s, which is not the direction given",
-				     names[direction_of(from, to)]);
-	if (bytes)
-		memmove((char *)to->data + to_offset, (const char *)from->data + from_offset,
-			bytes);
-	return 0;
-}
-
-int npu_tensor_copy(const struct npu_tensor *from, size_t from_offset, const struct npu_tensor *to,
-		    size_t to_offset, size_t count, struct npu_diag *diag)
-{
-	int source = npu_tensor_dtype(from->type, diag), target = npu_tensor_dtype(to->type, diag);
-	size_t width;
-
-	if (source < 0 || target < 0)
-		return -EINVAL;
-	width = npu_dtype_size(source);
-	if (width != npu_dtype_size(target))
-		return npu_diag_fail(diag, -EINVAL,
-				     "%s and %s differ in width; reorder converts them",
-				     npu_dtype_name(source), npu_dtype_name(target));
-	if ((from_offset | to_offset | count) > SIZE_MAX / width)
-		return npu_diag_fail(diag, -EINVAL, "the copy's range is outside any memory");
-	return npu_memory_copy(&from->memory, from_offset * width, &to->memory, to_offset * width,
-			       count * width, direction_of(&from->memory, &to->memory), diag);
 }

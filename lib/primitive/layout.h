@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Layouts: where each element of a tensor lies, worked out from a pattern such as "b f/4 y x f%4".
- */
+/* Where each element of a tensor lies, worked out from a pattern such as "b f/4 y x f%4". */
 #ifndef NPU_PRIMITIVE_LAYOUT_H
 #define NPU_PRIMITIVE_LAYOUT_H
 
@@ -11,8 +10,7 @@
 #include "primitive/winograd.h"
 #include "runtime/common.h"
 
-/* A tensor's first two axes are B and F, and its last is X. G is for the groups of a channel axis.
- */
+/* A tensor's first two axes are B and F, and its last is X. G counts groups of channels. */
 enum npu_tensor_axis {
 	AXIS_B,
 	AXIS_F,

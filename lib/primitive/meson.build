@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
 primitive_files = files(
-  'attr.c', 'choose.c', 'context.c', 'conv.c', 'desc_text.c', 'descriptors.c', 'detection.c',
-  'elementwise.c', 'files.c', 'formats.c', 'heap.c', 'layout.c', 'message.c', 'pass.c', 'plan.c',
-  'problem.c', 'reorder.c', 'slice.c', 'task.c', 'tensor.c', 'winners.c', 'winograd.c',
+  'attr.c', 'choose.c', 'context.c', 'conv.c', 'copy.c', 'desc_text.c', 'descriptors.c',
+  'detection.c', 'elementwise.c', 'files.c', 'formats.c', 'heap.c', 'index.c', 'layout.c',
+  'message.c', 'pass.c', 'plan.c', 'problem.c', 'reorder.c', 'slice.c', 'task.c', 'tensor.c',
+  'winners.c', 'winograd.c',
 )
 
 protoc_c = generator(find_program('protoc-c', native: true),

@@ -5,14 +5,35 @@
 
 #include "graph/diag.h"
 
-void *npu_message_decode(const ProtobufCMessageDescriptor *type, const void *data, size_t bytes,
-			 struct npu_diag *diag)
+/* protobuf-c gives NULL alike for a bad message and for a lack of memory. */
+static void *allocate(void *ran_out, size_t bytes)
 {
-	void *message = protobuf_c_message_unpack(type, NULL, bytes, data);
+	void *memory = malloc(bytes);
 
-	if (!message)
-		npu_diag_set(diag, "its %zu bytes are not a binary %s, or are cut short", bytes,
-			     type->short_name);
+	*(bool *)ran_out |= !memory;
+	return memory;
+}
+
+static void release(void *ran_out, void *memory)
+{
+	(void)ran_out;
+	free(memory);
+}
+
+void *npu_message_decode(const ProtobufCMessageDescriptor *type, const void *data, size_t bytes,
+			 int *error, struct npu_diag *diag)
+{
+	bool ran_out = false;
+	ProtobufCAllocator allocator = { allocate, release, &ran_out };
+	void *message = protobuf_c_message_unpack(type, &allocator, bytes, data);
+
+	*error = 0;
+	if (!message && ran_out)
+		*error = npu_diag_no_memory(diag);
+	else if (!message)
+		*error = npu_diag_fail(diag, -EINVAL,
+				       "its %zu bytes are not a binary %s, or are cut short", bytes,
+				       type->short_name);
 	return message;
 }
 

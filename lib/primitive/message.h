@@ -6,9 +6,9 @@
 #include <npu/tensor.h>
 #include <protobuf-c/protobuf-c.h>
 
-/* NULL on failure. Release the result with npu_message_free(). */
+/* NULL on failure, which sets error. Release the result with npu_message_free(). */
 void *npu_message_decode(const ProtobufCMessageDescriptor *type, const void *data, size_t bytes,
-			 struct npu_diag *diag);
+			 int *error, struct npu_diag *diag);
 void npu_message_free(void *message);
 int npu_message_encode(const ProtobufCMessage *message, struct npu_memory *encoded,
 		       struct npu_diag *diag);

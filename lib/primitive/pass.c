@@ -144,12 +144,13 @@ static void stage_weights(struct run *run)
 	}
 	run->ports[PORT_RIGHT] = fill_stage(run, PORT_RIGHT, &filter);
 	if (pass->winograd) {
-		struct npu_tiling tiling = { 1,
-					     pass->stages[PORT_RIGHT].layout.strides[AXIS_W],
-					     1,
-					     NPU_WINOGRAD_TAPS,
-					     pass->winograd->points,
-					     0 };
+		struct npu_tiling tiling = {
+			.outer = 1,
+			.inner = pass->stages[PORT_RIGHT].layout.strides[AXIS_W],
+			.tiles = 1,
+			.from_length = NPU_WINOGRAD_TAPS,
+			.to_length = pass->winograd->points,
+		};
 
 		run->ports[PORT_RIGHT] =
 			transform(run, &pass->winograd->weights, tiling,

@@ -21,12 +21,6 @@
 #define MAX_STRIPED_ROWS 32768
 #define NARROW_MATRIX 16 /* with fewer columns, most of an engine's or a vector's lanes idle */
 
-enum {
-	DEPTH,
-	HEIGHT,
-	WIDTH
-};
-
 static int set_stage(struct npu_pass *pass, int index, const char *pattern, struct npu_diag *diag)
 {
 	struct npu_stage *stage = &pass->stages[index];
@@ -164,8 +158,7 @@ static struct npu_window window_of(const struct npu_conv_axis *axis)
 	};
 }
 
-/* The axis that the task convolves. Backward, it sees the gradient with zeros between its values.
- */
+/* The axis that the task convolves. Backward, the gradient has zeros between its values. */
 static struct npu_conv_axis plan_axis(struct npu_pass *pass, int k)
 {
 	struct npu_stage *left = &pass->stages[PORT_LEFT];
@@ -209,11 +202,21 @@ static int plan_winograd(struct npu_pass *pass, const struct npu_conv_axis *x,
 	}
 	if (err)
 		return err;
-	pass->left_tiling =
-		(struct npu_tiling){ (size_t)left[0] * left[1], left[3],    tiles, left[2],
-				     (int64_t)tiles * points,	-x->padding };
-	pass->result_tiling = (struct npu_tiling){ (size_t)result[0] * result[1], result[3], tiles,
-						   (int64_t)tiles * points,	  result[2], 0 };
+	pass->left_tiling = (struct npu_tiling){
+		.outer = (size_t)left[0] * left[1],
+		.inner = left[3],
+		.tiles = tiles,
+		.from_length = left[2],
+		.to_length = (int64_t)tiles * points,
+		.first = -x->padding,
+	};
+	pass->result_tiling = (struct npu_tiling){
+		.outer = (size_t)result[0] * result[1],
+		.inner = result[3],
+		.tiles = tiles,
+		.from_length = (int64_t)tiles * points,
+		.to_length = result[2],
+	};
 	left[2] = result[2] = tiles;
 	left[3] *= points;
 	result[3] *= points;
@@ -383,8 +386,7 @@ static void chunk_product(struct npu_pass *pass)
 	double bytes = pass->task.on_engine ? CHUNK_BYTES : CACHED_CHUNK_BYTES;
 	double most = MAX_TASK_SUM;
 
-	/* Each chunk's gradient is added to the total, which must cost little beside computing it.
-	 */
+	/* Adding each chunk's gradient to the total must cost little beside computing it. */
 	bytes = MAX(bytes, MIN(4 * result_bytes, 8.0 * CHUNK_BYTES));
 	if (pass->task.on_engine && MIN(length, outputs) >= NARROW_MATRIX)
 		most = ENGINE_SUM;

@@ -96,15 +96,22 @@ struct bound {
 	int64_t value, low, high;
 };
 
+int npu_check_range(const char *name, int64_t value, int64_t low, int64_t high,
+		    struct npu_diag *diag)
+{
+	if (value >= low && value <= high)
+		return 0;
+	return npu_diag_fail(diag, -EINVAL, "%s is %lld, but must be from %lld to %lld", name,
+			     (long long)value, (long long)low, (long long)high);
+}
+
 static int check_bounds(const struct bound *bounds, size_t count, struct npu_diag *diag)
 {
-	for (const struct bound *bound = bounds; bound < bounds + count; bound++)
-		if (bound->value < bound->low || bound->value > bound->high)
-			return npu_diag_fail(diag, -EINVAL,
-					     "%s is %lld, but must be from %lld to %lld",
-					     bound->name, (long long)bound->value,
-					     (long long)bound->low, (long long)bound->high);
-	return 0;
+	int err = 0;
+
+	for (const struct bound *bound = bounds; !err && bound < bounds + count; bound++)
+		err = npu_check_range(bound->name, bound->value, bound->low, bound->high, diag);
+	return err;
 }
 
 static int check_axis(const struct npu_conv_axis *axis, struct npu_diag *diag)
@@ -117,16 +124,18 @@ static int check_axis(const struct npu_conv_axis *axis, struct npu_diag *diag)
 		{ "the kernel's span", npu_conv_span(axis), 1, NPU_CONV_MAX_WINDOW },
 		{ "the padding", axis->padding, -NPU_CONV_MAX_WINDOW, NPU_CONV_MAX_WINDOW },
 		{ "the output size", axis->output, 1, NPU_CONV_MAX_SIZE },
-		{ "the padding at the back", npu_conv_back_padding(axis), -NPU_CONV_MAX_SIZE,
-		  NPU_CONV_MAX_WINDOW },
 	};
 	int64_t padded = axis->input + 2 * (int64_t)axis->padding;
+	int err;
 
 	if (axis->output < 1 && axis->input > 0 && npu_conv_span(axis) > padded)
 		return npu_diag_fail(diag, -EINVAL,
 				     "the kernel spans %lld, more than the padded input's %lld",
 				     (long long)npu_conv_span(axis), (long long)padded);
-	return check_bounds(bounds, NPU_COUNT_OF(bounds), diag);
+	err = check_bounds(bounds, NPU_COUNT_OF(bounds), diag);
+	return err ? err
+		   : npu_check_range("the padding at the back", npu_conv_back_padding(axis),
+				     -NPU_CONV_MAX_SIZE, NPU_CONV_MAX_WINDOW, diag);
 }
 
 int npu_conv_desc_check(const struct npu_conv_desc *desc, struct npu_diag *diag)
@@ -161,14 +170,17 @@ int npu_conv_desc_check(const struct npu_conv_desc *desc, struct npu_diag *diag)
 
 uint64_t npu_conv_desc_macs(const struct npu_conv_desc *desc)
 {
-	uint64_t macs;
+	uint64_t macs, products;
 
 	if (npu_conv_desc_check(desc, NULL))
 		return 0;
-	macs = (uint64_t)desc->batch * desc->output_channels *
-	       (desc->input_channels / desc->groups);
-	for (uint32_t k = 0; k < desc->rank; k++)
-		macs *= (uint64_t)desc->axes[k].output * desc->axes[k].kernel;
+	macs = (uint64_t)desc->batch * desc->output_channels;
+	for (uint32_t k = 0; k <= desc->rank; k++) {
+		products = k < desc->rank ? (uint64_t)desc->axes[k].output * desc->axes[k].kernel
+					  : (uint64_t)desc->input_channels / desc->groups;
+		if (__builtin_mul_overflow(macs, products, &macs))
+			return UINT64_MAX;
+	}
 	return macs;
 }
 

@@ -11,6 +11,15 @@
 #define NPU_CONV_MAX_SIZE (1 << 28)
 #define NPU_CONV_MAX_WINDOW (1 << 20) /* a kernel's span, a stride or a padding */
 
+/* The spatial axes, whatever the rank. */
+enum {
+	DEPTH,
+	HEIGHT,
+	WIDTH
+};
+
+int npu_check_range(const char *name, int64_t value, int64_t low, int64_t high,
+		    struct npu_diag *diag);
 int npu_conv_desc_check(const struct npu_conv_desc *desc, struct npu_diag *diag);
 int npu_attr_check(const struct npu_attr *attr, struct npu_diag *diag);
 

@@ -92,6 +92,8 @@ static void dump_streams(const struct npu_variant *variant, FILE *out)
 	for (uint32_t k = 0; k < variant->plan.step_count; k++) {
 		const struct npu_step *step = &variant->plan.steps[k];
 
+		if (step->kind != NPU_STEP_JOB)
+			continue;
 		fprintf(out, "; job %u\n", k);
 		npu_disassemble(variant->image->data + step->command_offset, step->command_bytes,
 				out);

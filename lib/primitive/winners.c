@@ -15,12 +15,18 @@ static int parse(const char *text, size_t bytes, json_t **winners, struct npu_di
 {
 	size_t skipped = strncmp(text, BYTE_ORDER_MARK, 3) ? 0 : 3;
 	json_error_t error;
-	json_t *root = json_loadb(text + skipped, bytes - skipped, 0, &error);
-	json_t *found = json_object_get(root, "winners");
-	json_int_t version = json_integer_value(json_object_get(root, "version"));
+	json_t *root, *found;
+	json_int_t version;
 	int err = 0;
 
-	if (!root)
+	/* Short of memory, Jansson may report a syntax error, or leave out part of a string. */
+	errno = 0;
+	root = json_loadb(text + skipped, bytes - skipped, 0, &error);
+	found = json_object_get(root, "winners");
+	version = json_integer_value(json_object_get(root, "version"));
+	if (errno == ENOMEM)
+		err = npu_diag_no_memory(diag);
+	else if (!root)
 		err = npu_diag_fail(diag, -EINVAL, "line %d, column %d: %s", error.line,
 				    error.column, error.text);
 	else if (!json_is_object(found) || version < 1)
@@ -54,19 +60,23 @@ int npu_winners_load(const char *path, json_t **winners, struct npu_diag *diag)
 	return err ? npu_diag_wrap(diag, err, "tuning cache %s", path) : 0;
 }
 
+/* Straight to the file: short of memory, json_dumps() may leave out part of a key. */
 static int save(const char *path, json_t *winners, struct npu_diag *diag)
 {
 	json_t *root = json_pack("{s:i, s:O}", "version", VERSION, "winners", winners);
-	char *text = json_dumps(root, JSON_INDENT(2) | JSON_SORT_KEYS);
-	struct npu_new_file file;
-	int err = text ? npu_new_file_open(&file, path, diag) : npu_diag_no_memory(diag);
+	struct npu_new_file file = { 0 };
+	int err = root ? npu_new_file_open(&file, path, diag) : npu_diag_no_memory(diag);
 
+	/* The commit reports the stream's own errors. */
+	if (!err && json_dumpf(root, file.stream, JSON_INDENT(2) | JSON_SORT_KEYS) &&
+	    !ferror(file.stream))
+		err = npu_diag_no_memory(diag);
 	if (!err) {
-		fprintf(file.stream, "%s\n", text);
+		fputc('\n', file.stream);
 		err = npu_new_file_commit(&file, diag);
 	}
+	npu_new_file_discard(&file);
 	json_decref(root);
-	free(text);
 	return err;
 }
 

@@ -15,11 +15,21 @@ foreach name : ['layout', 'steps', 'formats', 'memory', 'conv']
   endif
 endforeach
 
+# The sanitizers bring their own allocator.
+if get_option('b_sanitize') == 'none'
+  program = executable('test-allocation', 'test_allocation.c',
+                       dependencies: [runtime_support, failing_allocator])
+  foreach device : runtime_devices
+    test('primitive allocation on ' + device, program, env: {'NPU_DEVICE': device},
+         depends: device == 'sim' ? sim_targets : [], suite: 'primitive', timeout: 600)
+  endforeach
+endif
+
 test('npu conv', debian_python, args: files('test_tool.py'),
      env: tool_environment + {'PYTHONPATH': meson.project_source_root() / 'tests/runtime',
                               'NPU_HAS_SIM': ('sim' in runtime_devices).to_string()},
      depends: [npu_cli, sim_targets], suite: 'primitive', timeout: 600)
-test('training', train, args: ['3', '88'], suite: 'primitive', timeout: 900)
+test('training', train, args: ['2', '88'], suite: 'primitive', timeout: 900)
 
 # benchdnn's lists are sampled if they lie beside the project. `make conv-lists` runs them whole.
 lists = meson.project_source_root() / '../shared/conformance/conv-shapes'

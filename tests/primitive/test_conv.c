@@ -81,6 +81,65 @@ static void test_on_paper(void **state)
 	assert_memory_equal(framed, ((uint8_t[]){ 0, 2, 6, 28, 0 }), 5);
 }
 
+/* Post-ops run in the graph's kernel or on the host, depending on the scale and the algorithm. */
+static void test_extreme_values(void **state)
+{
+	float x[] = { NAN, INFINITY, -INFINITY, 3e38F, -1 }, w[] = { 2 }, y[5];
+	int8_t narrow[5];
+	struct npu_conv_config config = {
+		.direction = NPU_FWD_I,
+		.tensors.of = { &TENSOR(FLOAT32, x, 1, 1, 5), &TENSOR(FLOAT32, w, 1, 1, 1), NULL,
+				&TENSOR(FLOAT32, y, 1, 1, 5) },
+	};
+
+	ok(npu_conv_desc_parse("mb1ic1oc1iw5kw1", &config.desc, &diag));
+	for (int scaled = 0; scaled < 2; scaled++) {
+		ok(npu_attr_parse("oscale=common:2;post_ops='relu'", &config.attr, &diag));
+		config.attr.scale_policy = scaled ? NPU_SCALE_COMMON : NPU_SCALE_NONE;
+		run_once(&config);
+		assert_true(isnan(y[0]));
+		assert_memory_equal(y + 1, ((float[]){ INFINITY, 0, INFINITY, 0 }), 4 * sizeof(*y));
+	}
+	config.tensors.of[NPU_DST] = &TENSOR(INT8, narrow, 1, 1, 5);
+	config.attr.post_op_count = 0;
+	run_once(&config);
+	assert_memory_equal(narrow, ((int8_t[]){ 0, 127, -128, 127, -4 }), sizeof(narrow));
+	config.attr.scale = 0;
+	run_once(&config);
+	assert_memory_equal(narrow, ((int8_t[5]){ 0 }), sizeof(narrow));
+}
+
+static void test_refusals(void **state)
+{
+	float x[4] = { 0 }, w[1] = { 0 };
+	struct npu_tensor data = TENSOR(FLOAT32, x, 1, 1, 4);
+	struct npu_conv_config config = {
+		.direction = NPU_FWD_I,
+		.tensors.of = { &data, &TENSOR(FLOAT32, w, 1, 1, 1), NULL, &data },
+	};
+	struct npu_conv *conv;
+
+	ok(npu_conv_desc_parse("mb1ic1oc1iw4kw1", &config.desc, &diag));
+	ok(npu_conv_create(context, &config, &conv, &diag));
+	refused(npu_conv_run(conv, &config.tensors, &diag), EINVAL,
+		"the destination overlaps the source");
+	npu_conv_destroy(conv);
+	config.attr = (struct npu_attr){ .scale_policy = NPU_SCALE_PER_CHANNEL,
+					 .scales = (float[]){ NAN } };
+	refused(npu_conv_create(context, &config, &conv, &diag), EINVAL, "channel 0 is not finite");
+	config.attr.scales = NULL;
+	config.desc.batch = 0;
+	refused(npu_conv_create(context, &config, &conv, &diag), EINVAL, "batch size (mb) is 0");
+	config.desc.batch = 1;
+	config.desc.axes[0] = (struct npu_conv_axis){ INT32_MIN, INT32_MIN, INT32_MIN,
+						      INT32_MIN, INT32_MIN, INT32_MIN };
+	refused(npu_conv_create(context, &config, &conv, &diag), EINVAL, "the input size");
+	ok(npu_conv_desc_parse("mb1ic1oc1ih40000kh1", &config.desc, &diag));
+	data = npu_conv_desc_tensor(&config.desc, NPU_SRC, NPU_TENSOR_FLOAT32);
+	config.tensors.of[NPU_WEIGHTS] = &TENSOR(FLOAT32, w, 1, 1, 1, 1);
+	refused(npu_conv_create(context, &config, &conv, &diag), E2BIG, "limit of 1024 MiB");
+}
+
 /* The types are of the source, the weights and the destination as operands, and of results. */
 static void describe(struct conv_case *test, const enum npu_type types[4])
 {
@@ -408,6 +467,8 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_on_paper),
+		cmocka_unit_test(test_extreme_values),
+		cmocka_unit_test(test_refusals),
 		cmocka_unit_test(test_random_problems),
 		cmocka_unit_test(test_large_problems),
 		cmocka_unit_test(test_finite_differences),

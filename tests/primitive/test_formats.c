@@ -1,6 +1,8 @@
 // SPDX-License-Identifier: MIT
 /* benchdnn's strings, tensor files and protocol buffers. It runs in a scratch folder. */
+#include <signal.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "tensors.h"
 
@@ -182,6 +184,53 @@ static void test_every_type_survives_a_file(void **state)
 	}
 }
 
+static void test_a_failed_save_leaves_the_old_file(void **state)
+{
+	static const float values[4096] = { 7 };
+	struct npu_tensor vast = TENSOR(FLOAT32, values, 1 << 20, 1 << 20), loaded;
+	struct rlimit before;
+
+	vast.format = "strided";
+	signal(SIGXFSZ, SIG_IGN);
+	getrlimit(RLIMIT_FSIZE, &before);
+	for (int encoding = 0; encoding <= NPU_ENCODING_SINGA; encoding++) {
+		int err;
+
+		ok(npu_tensor_save(&TENSOR(FLOAT32, values, 1), "saved", encoding, &diag));
+		refused(npu_tensor_save(&vast, "saved", encoding, &diag), EFBIG, "1 GiB");
+		setrlimit(RLIMIT_FSIZE, &(struct rlimit){ 1000, before.rlim_max });
+		err = npu_tensor_save(&TENSOR(FLOAT32, values, 4096), "saved", encoding, &diag);
+		setrlimit(RLIMIT_FSIZE, &before);
+		refused(err, EFBIG, "saved");
+		ok(npu_tensor_load("saved", &loaded, &diag));
+		assert_int_equal(loaded.memory.bytes, sizeof(float));
+		assert_floats((float *)loaded.memory.data, 7);
+		npu_tensor_release(&loaded);
+	}
+}
+
+static void test_empty_tensors_survive_a_file(void **state)
+{
+	struct npu_tensor empty = { NPU_TENSOR_INT8, 2, { 0, 3 }, .format = NULL }, loaded;
+
+	for (int encoding = 0; encoding <= NPU_ENCODING_SINGA; encoding++) {
+		ok(npu_tensor_save(&empty, "saved", encoding, &diag));
+		ok(npu_tensor_load("saved", &loaded, &diag));
+		assert_memory_equal(loaded.dims, empty.dims, sizeof(empty.dims));
+		npu_tensor_release(&loaded);
+	}
+}
+
+static void test_sizes_do_not_wrap(void **state)
+{
+	struct npu_conv_desc desc;
+
+	ok(npu_conv_desc_parse("g2mb3ic4oc6ih8kh3", &desc, &diag));
+	assert_int_equal(npu_conv_desc_macs(&desc), 3 * 2 * 6 * 36 * 9);
+	ok(npu_conv_desc_parse("mb268435456ic268435456oc268435456ih1kh1", &desc, &diag));
+	assert_int_equal(npu_conv_desc_macs(&desc), UINT64_MAX);
+}
+
 static void test_pool_configuration(void **state)
 {
 	struct npu_memory message =
@@ -239,6 +288,9 @@ int main(void)
 		cmocka_unit_test(test_attributes_and_directions),
 		cmocka_unit_test(test_tensor_proto),
 		cmocka_unit_test(test_every_type_survives_a_file),
+		cmocka_unit_test(test_a_failed_save_leaves_the_old_file),
+		cmocka_unit_test(test_empty_tensors_survive_a_file),
+		cmocka_unit_test(test_sizes_do_not_wrap),
 		cmocka_unit_test(test_pool_configuration),
 		cmocka_unit_test(test_stream_executor),
 	};

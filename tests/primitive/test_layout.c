@@ -239,6 +239,42 @@ static void test_types_round_to_even_and_saturate(void **state)
 	assert_memory_equal(halves, ((uint16_t[]){ 0x3800, 0x3e00, 0xc100, 0x5cb0, 0xfc00 }), 10);
 }
 
+/* A plain cast of these gives one thing on x86 and another on Arm. */
+static void test_values_that_no_integer_holds(void **state)
+{
+	float reals[] = { INFINITY, -INFINITY, -NAN, 3e38F, 0x1p31F, -1 };
+	uint16_t halves[6];
+	int32_t words[6];
+	uint8_t bytes[6];
+
+	ok(npu_reorder(&TENSOR(FLOAT32, reals, 6), &TENSOR(INT32, words, 6), NULL, &diag));
+	assert_memory_equal(words,
+			    ((int32_t[]){ INT32_MAX, INT32_MIN, 0, INT32_MAX, INT32_MAX, -1 }),
+			    sizeof(words));
+	ok(npu_reorder(&TENSOR(FLOAT32, reals, 6), &TENSOR(FLOAT16, halves, 6), NULL, &diag));
+	assert_true((halves[2] & 0x7fff) > 0x7c00 && halves[3] == 0x7c00);
+	ok(npu_reorder(&TENSOR(FLOAT16, halves, 6), &TENSOR(UINT8, bytes, 6), NULL, &diag));
+	assert_memory_equal(bytes, ((uint8_t[]){ 255, 0, 0, 255, 255, 0 }), sizeof(bytes));
+}
+
+static void test_empty_tensors(void **state)
+{
+	struct npu_tensor from = { NPU_TENSOR_FLOAT32, 4, { 2, 0, 3, 3 }, .format = NULL },
+			  to = from;
+	int8_t border[2] = { 0 };
+	struct npu_tensor framed = TENSOR(INT8, border, 0);
+
+	for (uint32_t index = 0; (to.format = npu_format_name(index, NULL)); index++) {
+		ok(npu_reorder(&from, &to, NULL, &diag));
+		ok(npu_reorder(&to, &from, NULL, &diag));
+	}
+	framed.lower[0] = framed.upper[0] = 1;
+	framed.fill = 5;
+	from = (struct npu_tensor){ .type = NPU_TENSOR_FLOAT32, .rank = 1 };
+	ok(npu_activate(&(struct npu_function){ .name = "exp" }, &from, &framed, &diag));
+	assert_memory_equal(border, ((int8_t[]){ 5, 5 }), sizeof(border));
+}
+
 static void test_means(void **state)
 {
 	uint8_t pixels[] = { 10, 20, 30, 40, 50, 60, 70, 80 };
@@ -315,6 +351,8 @@ int main(void)
 		cmocka_unit_test(test_winograd_formats),
 		cmocka_unit_test(test_image_sizes_and_defaults),
 		cmocka_unit_test(test_types_round_to_even_and_saturate),
+		cmocka_unit_test(test_values_that_no_integer_holds),
+		cmocka_unit_test(test_empty_tensors),
 		cmocka_unit_test(test_means),
 		cmocka_unit_test(test_borders_and_strides),
 		cmocka_unit_test(test_bad_tensors),

@@ -64,6 +64,24 @@ static void test_flags(void **state)
 	}
 }
 
+/* Freed in a scattered order, the pieces must join again. */
+static void test_many_pieces(void **state)
+{
+	static struct npu_memory pieces[MIB / 64];
+	struct npu_heap *heap = new_heap(1, 0, NPU_HEAP_NO_GROW);
+	struct npu_memory whole;
+
+	for (size_t k = 0; k < COUNT_OF(pieces); k++) {
+		ok(npu_heap_allocate(heap, 0, 1 + k % 64, &pieces[k], &diag));
+		assert_ptr_equal(pieces[k].data, (char *)pieces[0].data + 64 * k);
+	}
+	refused(npu_heap_allocate(heap, 0, 1, &whole, &diag), ENOMEM, "may not grow");
+	for (size_t k = 0; k < COUNT_OF(pieces); k++)
+		ok(npu_heap_free(heap, &pieces[k * 7919 % COUNT_OF(pieces)], &diag));
+	ok(npu_heap_allocate(heap, 0, MIB, &whole, &diag));
+	npu_heap_destroy(heap);
+}
+
 static void test_copies(void **state)
 {
 	char text[] = "abcdef", copy[7] = "", back[7] = "";
@@ -81,6 +99,8 @@ static void test_copies(void **state)
 	ok(npu_memory_copy(&second, 1, &host, 0, 3, has_engine ? NPU_COPY_DEVICE_TO_HOST : 0,
 			   &diag));
 	assert_string_equal(text, "cdedef");
+	ok(npu_memory_copy(&host, 0, &host, 1, 5, NPU_COPY_HOST_TO_HOST, &diag));
+	assert_string_equal(text, "ccdede");
 	refused(npu_memory_copy(&host, 0, &other, 0, 6, NPU_COPY_HOST_TO_DEVICE, &diag), EINVAL,
 		"host to host");
 	refused(npu_memory_copy(&host, 1, &other, 0, 6, 0, &diag), EINVAL,
@@ -99,6 +119,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(test_growth_and_maximum),
 		cmocka_unit_test(test_flags),
+		cmocka_unit_test(test_many_pieces),
 		cmocka_unit_test(test_copies),
 	};
 

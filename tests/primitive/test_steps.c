@@ -91,6 +91,8 @@ static void test_sgd(void **state)
 {
 	float weights[] = { 1, -2 }, gradient[] = { 4, 8 }, step[2] = { 0 };
 	struct npu_tensor w = TENSOR(FLOAT32, weights, 2), g = TENSOR(FLOAT32, gradient, 2);
+	float bordered[3] = { 0 };
+	struct npu_tensor framed = TENSOR(FLOAT32, bordered, 2);
 	struct npu_sgd sgd = { 0.5F, 0.25F, 1 };
 
 	ok(npu_sgd_update(&sgd, &w, &g, &TENSOR(FLOAT32, step, 2), &diag));
@@ -102,6 +104,10 @@ static void test_sgd(void **state)
 		"no tensor is given for the step");
 	ok(npu_sgd_update(&(struct npu_sgd){ .learning_rate = 1 }, &w, &g, NULL, &diag));
 	assert_floats(weights, -7.375F, -15.25F);
+	framed.upper[0] = 1;
+	framed.fill = 9;
+	ok(npu_sgd_update(&sgd, &w, &g, &framed, &diag));
+	assert_floats(bordered, -1.6875F, -3.625F, 9);
 }
 
 static void test_box_codings(void **state)

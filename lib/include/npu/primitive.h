@@ -29,8 +29,8 @@ enum npu_tuning_mode {
 struct npu_context_options {
 	/* At most one of these three. With none, the device is npu_device_open()'s default. */
 	const char *device_name;
-	struct npu_device *device;
-	const int *device_fd; /* a descriptor on an engine's node, which stays the caller's */
+	struct npu_device *device; /* takes on the priority and spin below */
+	const int *device_fd;	   /* a descriptor on an engine's node, which stays the caller's */
 
 	const char *log_path;	   /* gets a line for each choice, compilation and run */
 	const char *stream_folder; /* gets each compilation's command streams, as text */
@@ -86,7 +86,7 @@ int npu_conv_desc_parse(const char *text, struct npu_conv_desc *desc, struct npu
 /* Leaves out flip, local and accumulator, for which the grammar has no words. */
 int npu_conv_desc_print(const struct npu_conv_desc *desc, char text[NPU_CONV_TEXT_BYTES],
 			struct npu_diag *diag);
-/* Multiply-accumulates of one direction, counting those that meet padding. */
+/* Multiply-accumulates of one direction, counting those that meet padding. It saturates. */
 uint64_t npu_conv_desc_macs(const struct npu_conv_desc *desc);
 
 /* The numbers are benchdnn's. */
