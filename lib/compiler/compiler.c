@@ -109,6 +109,7 @@ static void start_over(struct npu_compiler *compiler)
 	compiler->scratch_bytes = plan->scratch_bytes = 0;
 	compiler->group_count = plan->peak_activation_bytes = 0;
 	compiler->error = 0;
+	memset(compiler->known_blocks, 0, sizeof(compiler->known_blocks));
 	for (uint32_t index = 0; index < plan->placement_count; index++)
 		plan->placements[index].group = 0;
 }

@@ -3,8 +3,10 @@
 
 #include <stdarg.h>
 #include <stdlib.h>
+#include <xxhash.h>
 
 #define MAX_IMAGE_BYTES ((size_t)2000 << 20)
+#define MIN_SHARED_BYTES 4096
 
 struct npu_allocation {
 	struct npu_allocation *next;
@@ -101,4 +103,20 @@ size_t npu_image_add(struct npu_compiler *compiler, const void *data, size_t byt
 
 	memcpy(compiler->image.items + offset, data, bytes);
 	return offset;
+}
+
+size_t npu_image_share(struct npu_compiler *compiler, size_t offset)
+{
+	const uint8_t *image = compiler->image.items;
+	size_t bytes = compiler->image.count - offset;
+	struct npu_block_place *known;
+
+	if (bytes < MIN_SHARED_BYTES)
+		return offset;
+	known = &compiler->known_blocks[XXH3_64bits(image + offset, bytes) % NPU_KNOWN_BLOCKS];
+	if (known->bytes == bytes && !memcmp(image + known->offset, image + offset, bytes))
+		compiler->image.count = offset;
+	else
+		*known = (struct npu_block_place){ (uint32_t)offset, (uint32_t)bytes };
+	return known->offset;
 }

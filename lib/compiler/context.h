@@ -20,6 +20,8 @@
 		size_t count, capacity; \
 	}
 
+#define NPU_KNOWN_BLOCKS 1024
+
 struct npu_allocation;
 
 struct npu_compiler {
@@ -33,6 +35,11 @@ struct npu_compiler {
 	NPU_ARRAY(uint8_t) image;
 	NPU_ARRAY(struct npu_step) steps;
 	NPU_ARRAY(struct npu_probe) probes;
+
+	/* Large blocks of the image, by their hash. A later one takes an earlier one's place. */
+	struct npu_block_place {
+		uint32_t offset, bytes;
+	} known_blocks[NPU_KNOWN_BLOCKS];
 
 	size_t scratch_bytes; /* that later segments may not reuse: time stamps, when profiling */
 	uint32_t group_count;
@@ -76,5 +83,7 @@ void *npu_compiler_grow_result(struct npu_compiler *compiler, void *items, size_
 size_t npu_image_reserve(struct npu_compiler *compiler, size_t bytes, size_t alignment);
 size_t npu_image_add(struct npu_compiler *compiler, const void *data, size_t bytes,
 		     size_t alignment);
+/* Drops the image's end, from offset on, if an earlier block equals it. Returns where it lies. */
+size_t npu_image_share(struct npu_compiler *compiler, size_t offset);
 
 #endif

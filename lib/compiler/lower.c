@@ -51,6 +51,7 @@ static void assign_storage(struct npu_lowering *lowering, const struct npu_opera
 		storage->home = NPU_HOME_IMAGE;
 		storage->offset = npu_image_add(lowering->compiler, operand->data, storage->bytes,
 						CONSTANT_ALIGNMENT);
+		storage->offset = npu_image_share(lowering->compiler, storage->offset);
 	} else if (tensor->bound) {
 		bind_storage(lowering, storage, operand);
 	}

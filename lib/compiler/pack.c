@@ -158,5 +158,7 @@ struct npu_weights *npu_pack(struct npu_compiler *compiler, const struct npu_fil
 		else if (filter->weights.data)
 			pack_depthwise(slots, target, filter, part, channel);
 	}
+	/* An unrolled loop uses the same filter many times. */
+	weights->image_offset = npu_image_share(compiler, weights->image_offset);
 	return weights;
 }

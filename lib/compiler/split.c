@@ -57,27 +57,39 @@ static bool layer_fits(struct npu_compiler *compiler, struct npu_layer *layer)
  * A result of int32 sums can take many stripes, and each loads again the weights that the ring
  * cannot hold. Then it may cost less to cut the channels, and load the input for each piece.
  */
+static bool part_reloads_weights(const struct npu_target *target, const struct npu_layer *layer,
+				 const struct npu_part *part)
+{
+	double input = (double)part->a.map->rows * part->a.map->row_bytes;
+	double output = (double)layer->output->rows * layer->output->row_bytes;
+	double stripes = (input + output) / (target->activation_bytes / 2.0);
+	double rows = (double)npu_part_tiles(part, target) * part->weights->tile_rows;
+	double pixels = (double)part->images * part->y.count * part->x.count;
+	double weights = rows * target->lanes * target->columns;
+	double pieces = rows / target->weight_rows;
+
+	if (pieces <= 1 || stripes <= 1)
+		return false;
+	/*
+	 * Cutting sends partial sums through DRAM, which pays only if the weights take longer to
+	 * load than to use. Their tiles are so large that the ring holds only a few whole ones.
+	 */
+	if (layer->output->storage->home != NPU_HOME_OPERAND) {
+		uint32_t tiles_held = target->weight_rows / part->weights->tile_rows;
+
+		if (stripes * weights / target->bus_bytes < pixels * rows)
+			return false;
+		pieces = (double)npu_part_tiles(part, target) / tiles_held;
+	}
+	return pieces * input < stripes * weights;
+}
+
 static bool reloads_weights(const struct npu_compiler *compiler, const struct npu_layer *layer)
 {
-	const struct npu_target *target = &compiler->target;
-	double output = (double)layer->output->rows * layer->output->row_bytes;
-	double stripe = target->activation_bytes / 2.0;
-
-	if (layer->output->storage->home != NPU_HOME_OPERAND)
-		return false;
-	NPU_FOR_EACH(part, &layer->parts) {
-		double input, rows;
-
-		if (!part->arithmetic->wide || part->arithmetic->mode != NPU_MODE_CONV ||
-		    !part->a.map)
-			continue;
-		input = (double)part->a.map->rows * part->a.map->row_bytes;
-		rows = (double)npu_part_tiles(part, target) * part->weights->tile_rows;
-		if (rows > target->weight_rows && input + output > stripe &&
-		    input / target->weight_rows <
-			    (input + output) / stripe * target->lanes * target->columns)
+	NPU_FOR_EACH(part, &layer->parts)
+		if (part->arithmetic->wide && part->arithmetic->mode == NPU_MODE_CONV &&
+		    part->a.map && part_reloads_weights(&compiler->target, layer, part))
 			return true;
-	}
 	return false;
 }
 

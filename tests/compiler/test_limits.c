@@ -5,7 +5,7 @@
 #include "tests/graph/support.h"
 #include "tests/random/generator.h"
 
-#define BYTES QUANT(INT8, 0.5F, 0)
+#define HALVES QUANT(INT8, 0.5F, 0)
 
 /* The engines of 256, 64 and 1024 multipliers. */
 static const struct npu_target targets[] = {
@@ -49,8 +49,8 @@ static void make_unary(enum npu_op_type type, struct npu_shape shape)
 	uint32_t x;
 
 	begin();
-	x = add_tensor(BYTES, shape);
-	assert_ok(finish(LIST(x), LIST(apply(type, BYTES, LIST(x)))));
+	x = add_tensor(HALVES, shape);
+	assert_ok(finish(LIST(x), LIST(apply(type, HALVES, LIST(x)))));
 }
 
 static void make_binary(enum npu_op_type type, struct npu_shape first, struct npu_shape second)
@@ -58,9 +58,9 @@ static void make_binary(enum npu_op_type type, struct npu_shape first, struct np
 	uint32_t a, b, y;
 
 	begin();
-	a = add_tensor(BYTES, first);
-	b = add_tensor(BYTES, second);
-	y = apply(type, BYTES, LIST(a, b));
+	a = add_tensor(HALVES, first);
+	b = add_tensor(HALVES, second);
+	y = apply(type, HALVES, LIST(a, b));
 	assert_ok(finish(LIST(a, b), LIST(y)));
 }
 
@@ -117,11 +117,11 @@ static void make_mixture(uint32_t pairs)
 	uint32_t inputs[2], tall, small;
 
 	begin();
-	tall = inputs[0] = add_tensor(BYTES, NPU_SHAPE(1 << 23, 1, 1));
-	small = inputs[1] = add_tensor(BYTES, NPU_SHAPE(4, 4));
+	tall = inputs[0] = add_tensor(HALVES, NPU_SHAPE(1 << 23, 1, 1));
+	small = inputs[1] = add_tensor(HALVES, NPU_SHAPE(4, 4));
 	for (uint32_t i = 0; i < pairs; i++) {
-		tall = apply(NPU_OP_ADD, BYTES, LIST(tall, tall));
-		small = apply(NPU_OP_ADD, BYTES, LIST(small, small));
+		tall = apply(NPU_OP_ADD, HALVES, LIST(tall, tall));
+		small = apply(NPU_OP_ADD, HALVES, LIST(small, small));
 	}
 	assert_ok(finish(2, inputs, LIST(tall, small)));
 }
@@ -168,6 +168,49 @@ static void partial_sums_larger_than_a_tensor(void **state)
 	expect_on_every_engine("its intermediate results exceed the limit of 1024 MiB");
 }
 
+static void a_filter_that_is_used_again_is_stored_once(void **state)
+{
+	uint32_t x, y, filters[2];
+
+	begin();
+	y = x = add_tensor(HALVES, NPU_SHAPE(1, 256));
+	for (int i = 0; i < 2; i++)
+		filters[i] = add_constant(HALVES, NPU_SHAPE(256, 256), NULL);
+	for (int i = 0; i < 20; i++)
+		y = apply(NPU_OP_FULLY_CONNECTED, HALVES, LIST(y, filters[i % 2]));
+	assert_ok(finish(LIST(x), LIST(y)));
+	compile(graph, &targets[0], NULL);
+	assert_int_equal(count_reasons(""), 20);
+	assert_in_range(plan.image_bytes, 2 << 16, 3 << 16);
+}
+
+static void expect_on_cpu(const char *reason)
+{
+	compile(graph, &targets[0], NULL);
+	assert_false(plan.placements[0].on_engine);
+	if (!strstr(plan.placements[0].reason, reason))
+		fail_msg("the reason is: %s", plan.placements[0].reason);
+}
+
+static void reasons_name_the_value_and_the_limit(void **state)
+{
+	make_binary(NPU_OP_CONV_2D, NPU_SHAPE(1, 5000, 1, 1), NPU_SHAPE(1, 4097, 1, 1));
+	expect_on_cpu("the kernel's side is 4097, above the limit of 4096");
+	make_binary(NPU_OP_PRELU, NPU_SHAPE(1, 4), NPU_SHAPE(3, 4));
+	expect_on_cpu("the slopes have more elements");
+	make_unary(NPU_OP_MEAN, NPU_SHAPE(2, 3, 4));
+	last_attributes()->axes = 5;
+	expect_on_cpu("axes 0 and 2 are reduced but not all between them");
+	make_unary(NPU_OP_RESIZE_BILINEAR, NPU_SHAPE(1, 4, 4, 1));
+	last_attributes()->y.size = last_attributes()->x.size = 12;
+	expect_on_cpu("resizing 4 to 12 samples between the sixteenths");
+	make_unary(NPU_OP_REDUCE_MIN, NPU_SHAPE(2, 4));
+	last_attributes()->axes = 2;
+	expect_on_cpu("the engine has no REDUCE_MIN");
+	make_unary(NPU_OP_HARD_SWISH, NPU_SHAPE(0, 4));
+	expect_on_cpu("a tensor is empty");
+}
+
 static void unknown_engines_are_refused(void **state)
 {
 	struct npu_target newer = targets[0], wider = targets[0];
@@ -211,6 +254,8 @@ int main(void)
 		cmocka_unit_test(only_what_is_too_large_leaves_the_engine),
 		cmocka_unit_test(compiling_does_not_start_again_for_ever),
 		cmocka_unit_test(partial_sums_larger_than_a_tensor),
+		cmocka_unit_test(a_filter_that_is_used_again_is_stored_once),
+		cmocka_unit_test(reasons_name_the_value_and_the_limit),
 		cmocka_unit_test(unknown_engines_are_refused),
 		cmocka_unit_test(random_shapes_fit_their_commands),
 	};

@@ -99,9 +99,15 @@ class ConvTest(ToolTest):
             ("--dir=FWD_B", "--cfg=u8s8u8s32", "mb1ic1024oc256ih14kh1sh2"),
             ("--dir=BWD_W", "--cfg=u8s32s8s32", "mb1ic1024oc128ih14kh1"),
             ("--dir=BWD_D", "--cfg=s32s8u8s32", "mb1ic2048oc256ih7kh1"),
+            ("--dir=FWD_B", "--cfg=u8s8u8s32", "mb64ic9216oc256ih1kh1"),
         ]:
             printed = self.conv("-dsim", "--mode=P", *options)
             self.assertGreater(float(re.search(r"utilisation (\S+)", printed)[1]), 45)
+
+    @unittest.skipUnless(HAS_SIM, "no simulator")
+    def test_a_kernel_whose_rows_fit_on_chip_only_once(self):
+        printed = self.conv("-dsim", "--cfg=u8s8u8s32", "mb1ic16oc2ih26kh15iw700kw1")
+        self.assertIn("engine on sim", printed)
 
 
 if __name__ == "__main__":
