@@ -94,9 +94,10 @@ module-builds: ## Build the driver against Debian's 6.1 and 6.12 headers (KERNEL
 random-graphs: test-build ## Compare the RTL with the CPU on 10,000 random graphs (SEED)
 	printf '%s\n' fpga-256 soc-256 fpga-64 fpga-1024 | awk -v seed=$(or $(SEED),1) \
 		'{ first = 10000 * seed + 2500 * (NR - 1); \
-		   print "sim:" $$1, first, 2000, 12; print "sim:" $$1, first + 2000, 50, 48; \
+		   print "sim:" $$1, first, 1990, 12; print "sim:" $$1, first + 1990, 50, 48; \
+		   print "sim:" $$1, first + 2040, 10, "ring"; \
 		   print "sim:" $$1, first + 2050, 400, "2^14"; print "sim:" $$1, first + 2450, 50, "2^16" }' | \
-		NPU_SIM_STALL_PERCENT=25 NPU_SIM_RANDOM_START=1 \
+		NPU_SIM_STALL_PERCENT=25 NPU_SIM_RANDOM_START=1 NPU_SIM_CLEAR_PERIOD=2 \
 		xargs -t -L 1 -P $(JOBS) $(BUILD)/tests/random/random-graphs
 
 fuzz-streams: test-build ## Run 100,000 random command streams on BOARD's RTL (SEED)

@@ -29,6 +29,7 @@ static const struct setting {
 	{ "stall-percent", offsetof(struct npu_setup, stall_percent), 0, 100 },
 	{ "bus-error-period", offsetof(struct npu_setup, bus_error_period), 0, UINT32_MAX },
 	{ "lost-irq-period", offsetof(struct npu_setup, lost_irq_period), 0, UINT32_MAX },
+	{ "clear-period", offsetof(struct npu_setup, clear_period), 0, UINT32_MAX },
 };
 
 int npu_why_fail(struct npu_why why, int error, const char *format, ...)

@@ -25,6 +25,7 @@ struct npu_setup {
 	uint32_t stall_percent;
 	uint32_t bus_error_period;
 	uint32_t lost_irq_period;
+	uint32_t clear_period;
 	/* From the npu node: what a driver would believe. */
 	uint32_t clock_hz;
 	uint32_t power_uw;

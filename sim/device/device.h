@@ -66,7 +66,7 @@ struct npu_sim {
 	uint32_t events; /* a futex that counts changes worth waking for */
 	pid_t pid;
 	pthread_t thread;
-	bool has_thread, closing, offline, cleared;
+	bool has_thread, closing, offline, has_run;
 	uint64_t random;
 	struct npu_setup setup;
 	struct npu_engine engine;

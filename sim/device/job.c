@@ -18,7 +18,8 @@ static void start_job(struct npu_sim *sim, const struct npu_sim_job *job)
 {
 	struct npu_engine *engine = &sim->engine;
 	/* As the driver does for a new address space; but a random start is there to be seen. */
-	bool clear = !sim->cleared && !sim->setup.random_start;
+	bool clear = sim->has_run ? npu_random_one_in(&sim->random, sim->setup.clear_period)
+				  : !sim->setup.random_start;
 
 	npu_engine_write(engine, NPU_REG_IRQ_ENABLE, NPU_IRQ_STATUS_DONE | NPU_IRQ_STATUS_FAULT);
 	npu_engine_write(engine, NPU_REG_PAGE_TABLE, npu_space_root_page());
@@ -29,7 +30,7 @@ static void start_job(struct npu_sim *sim, const struct npu_sim_job *job)
 		npu_engine_write(engine, NPU_REG_REGION(i), job->regions[i]);
 	npu_engine_write(engine, NPU_REG_CONTROL,
 			 NPU_CONTROL_START | (clear ? NPU_CONTROL_CLEAR : 0));
-	sim->cleared = true;
+	sim->has_run = true;
 }
 
 static void read_counters(struct npu_sim *sim, struct drm_npu_result *result)

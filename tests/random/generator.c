@@ -174,7 +174,7 @@ static bool may_grow(const struct generator *generator, const struct npu_shape *
 
 	if (generator->extreme_bits)
 		return MAX(MAX(dims[0], dims[1]), MAX(dims[2], dims[3])) <= MAX_DIMENSION;
-	return generator->image_count == 1 ||
+	return generator->image_count == 1 || generator->ring_bytes ||
 	       (npu_shape_elements(shape) <= most_elements(generator) &&
 		dims[0] * dims[1] <= 2048 && dims[3] <= 300);
 }
@@ -248,6 +248,11 @@ static struct npu_shape input_shape(struct generator *generator)
 
 	if (generator->extreme_bits)
 		return extreme_shape(generator);
+	if (generator->ring_bytes)
+		return (struct npu_shape){ 4,
+					   { 1, generator_between(generator, 8, 24),
+					     generator_between(generator, 1, 6),
+					     generator_between(generator, 200, 1200) } };
 	do {
 		shape.dims[0] = one_in(generator, 5) ? generator_between(generator, 2, 3) : 1;
 		shape.dims[1] = generator_between(generator, 1, generator->side);
@@ -260,7 +265,9 @@ static struct npu_shape input_shape(struct generator *generator)
 /* Tries again with the same families, or the costly ones would be rare. */
 static struct npu_graph *make_operations(struct generator *generator)
 {
-	int most = generator->extreme_bits ? MAX_EXTREME_OPERATIONS : MAX_OPERATIONS;
+	int most = generator->ring_bytes     ? 2
+		   : generator->extreme_bits ? MAX_EXTREME_OPERATIONS
+					     : MAX_OPERATIONS;
 	uint64_t seed = 0;
 	int tries = 0;
 

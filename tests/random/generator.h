@@ -14,6 +14,9 @@ struct generator {
 	 * stride or padding may be large, and a tensor has up to 2^extreme_bits elements.
 	 */
 	int32_t side, extreme_bits;
+	/* Or the graph is one or two convolutions, whose filters just overflow a ring of this size.
+	 */
+	int32_t ring_bytes;
 
 	bool oversized; /* the graph has to be made again */
 	struct npu_graph *graph;

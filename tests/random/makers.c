@@ -129,6 +129,17 @@ static void make_conv(struct generator *generator, struct draft *draft)
 		   0);
 }
 
+static void make_overflowing_conv(struct generator *generator, struct draft *draft)
+{
+	int32_t depth = draft->x.shape.dims[3];
+	int32_t percent = generator_between(generator, 90, one_in(generator, 3) ? 250 : 115);
+	int32_t outputs = MAX(generator->ring_bytes / 100 * percent / depth, 1);
+
+	draft->op.type = NPU_OP_CONV_2D;
+	draft->op.attr.groups = draft->op.attr.y.size = draft->op.attr.x.size = 1;
+	add_filter(generator, draft, (struct npu_shape){ 4, { outputs, 1, 1, depth } }, 0);
+}
+
 static void make_depthwise(struct generator *generator, struct draft *draft)
 {
 	int32_t multiplier = one_in(generator, 4) ? generator_between(generator, 2, 5) : 1;
@@ -472,5 +483,8 @@ static void (*const makers[])(struct generator *, struct draft *) = {
 
 void make_operation(struct generator *generator, uint64_t family, struct draft *draft)
 {
-	makers[family % COUNT_OF(makers)](generator, draft);
+	if (generator->ring_bytes)
+		make_overflowing_conv(generator, draft);
+	else
+		makers[family % COUNT_OF(makers)](generator, draft);
 }

@@ -64,6 +64,9 @@ properties:
   lost-irq-period:
     $ref: /schemas/types.yaml#/definitions/uint32
 
+  clear-period:
+    $ref: /schemas/types.yaml#/definitions/uint32
+
 required:
   - compatible
   - engine
