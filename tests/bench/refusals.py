@@ -15,12 +15,14 @@ import limit_models  # noqa: E402
 
 MOST_SECONDS = 1
 MOST_MIB = 256
+# A model that is wrongly accepted could simulate for hours.
+WRAPPER = ["prlimit", "--cpu=10", "time", "-qf", "%M"]
 
 
 def refusal(command: Command, message: str) -> tuple[float, float]:
     """Returns the CPU seconds and the peak MiB."""
     before = children_cpu_seconds()
-    done = subprocess.run(["time", "-qf", "%M", *command], capture_output=True, text=True)
+    done = subprocess.run([*WRAPPER, *command], capture_output=True, text=True)
     seconds = children_cpu_seconds() - before
     *messages, peak_kib = done.stderr.splitlines()
     mib = int(peak_kib) / 1024

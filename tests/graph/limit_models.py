@@ -111,10 +111,10 @@ def live_shared_buffers(count: int) -> bytes:
 
 
 def working_memory(outputs: int) -> bytes:
-    """A MEAN keeps eight bytes for each output."""
+    """A reduction on the CPU keeps eight bytes for each output."""
     file = Writer()
-    small = bytes_tensor(file, [1, 1])
-    steps = [file.operator("TILE", [0, 1], [3]), file.operator("MEAN", [3, 2], [4])]
+    small = file.tensor([1, 1], "bool")
+    steps = [file.operator("TILE", [0, 1], [3]), file.operator("REDUCE_ANY", [3, 2], [4])]
     return one_graph(
         file, [small, file.integers(outputs, 2), file.integers(1), small, small], steps
     )

@@ -10,8 +10,8 @@ TYPES = {"float32": 0, "int32": 2, "bool": 6, "int8": 9, "resource": 13, "int4":
 # fmt: off
 CODES = {
     "ADD": 0, "AVERAGE_POOL_2D": 1, "CONCATENATION": 2, "CONV_2D": 3, "FULLY_CONNECTED": 9,
-    "MUL": 18, "RELU": 19, "RESHAPE": 22, "MEAN": 40, "LESS": 58, "NEG": 59, "TILE": 69,
-    "UNPACK": 88, "FILL": 94, "WHERE": 109, "IF": 118, "WHILE": 119, "CALL_ONCE": 129,
+    "MUL": 18, "RELU": 19, "RESHAPE": 22, "LESS": 58, "NEG": 59, "TILE": 69, "UNPACK": 88,
+    "REDUCE_ANY": 91, "FILL": 94, "WHERE": 109, "IF": 118, "WHILE": 119, "CALL_ONCE": 129,
     "VAR_HANDLE": 142, "READ_VARIABLE": 143, "ASSIGN_VARIABLE": 144,
 }
 # fmt: on
