@@ -113,8 +113,8 @@ int npu_graph_set_ports(struct npu_graph *graph, const uint32_t *inputs, uint32_
 int npu_graph_add_subgraph(struct npu_graph *root, struct npu_diag *diag);
 
 /*
- * Checks indexes, operand counts, cycles, and that each operand is written once. Call it after
- * building. Types and shapes are checked by preparing.
+ * Checks indexes, operand counts, cycles, the inputs' total size, and that each operand is written
+ * once. Call it after building. Types and shapes are checked by preparing.
  */
 int npu_graph_validate(struct npu_graph *graph, struct npu_diag *diag);
 

@@ -121,11 +121,11 @@ int npu_inline_graph(const struct npu_node *node, const struct npu_graph *source
 	uint32_t *map;
 	int err;
 
-	node->preparation->steps_left -= steps_to_enter(source);
-	if (node->preparation->steps_left < 0)
+	if (node->preparation->steps_left < steps_to_emit_once(source))
 		return npu_diag_fail(
 			node->diag, -E2BIG,
 			"unrolling its loops and calls is above the limit of about 100,000 operations");
+	node->preparation->steps_left -= steps_to_enter(source);
 	map = calloc(source->operand_count + 1, sizeof(*map));
 	if (!map)
 		return npu_diag_no_memory(node->diag);

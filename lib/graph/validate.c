@@ -2,6 +2,7 @@
 /* Checks the structure of a graph, and finds an order in which it can run. */
 #include <stdlib.h>
 
+#include "graph/arena.h"
 #include "graph/definition.h"
 
 static int mark_ports(struct npu_graph *graph, struct npu_diag *diag)
@@ -186,15 +187,31 @@ static int validate_one(struct npu_graph *graph, struct npu_diag *diag)
 	return err;
 }
 
+/* Callers make room for the inputs before they prepare the graph, so this cannot wait for that. */
+static int check_input_bytes(const struct npu_graph *graph, struct npu_diag *diag)
+{
+	uint64_t bytes = 0;
+
+	for (uint32_t k = 0; k < graph->input_count; k++) {
+		const struct npu_operand *input = &graph->operands[graph->inputs[k].operand];
+
+		if (npu_shape_is_known(&input->shape))
+			bytes += npu_operand_bytes(input);
+	}
+	return npu_arena_check(bytes, diag);
+}
+
 int npu_graph_validate(struct npu_graph *graph, struct npu_diag *diag)
 {
+	int err;
+
 	if (!graph->output_count)
 		return npu_diag_fail(diag, -EINVAL, "the model has no outputs");
 	for (uint32_t k = 0; k < graph->subgraph_count; k++) {
-		int err = validate_one(graph->subgraphs[k], diag);
-
+		err = validate_one(graph->subgraphs[k], diag);
 		if (err)
 			return npu_diag_wrap(diag, err, "subgraph %u", k + 1);
 	}
-	return validate_one(graph, diag);
+	err = validate_one(graph, diag);
+	return err ? err : check_input_bytes(graph, diag);
 }
