@@ -9,11 +9,17 @@ DEVICE  ?= sim
 ENGINES ?= 64,256,1024
 JOBS    ?= $(shell nproc)
 CACHE   := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/libnpu
+NPU     := $(BUILD)/lib/cli/npu
 TOOLS   := $(CACHE)/venv/bin
 
 MAKE_CASES := $(CACHE)/tensorflow/bin/python -B tests/graph/make_cases.py
 COCOTB_TEST = PATH="$(CACHE)/cocotb/bin:$(CACHE)/yosys/bin:$$PATH" SEED=$(SEED) tests/axi/run
 MESON_TEST := meson test -C $(BUILD) --no-rebuild --print-errorlogs --num-processes $(JOBS)
+
+NEWEST_SOURCE = NPU_GUEST_SOURCE=$$(tests/kselftest/debian-kernels newest)
+TEST_GUEST    = $(BUILD)/sim/npu-guest --board $(BUILD)/tests/kselftest/two-engines.dtb
+KSELFTESTS    = tests/kselftest/run $(BUILD)/tests/kselftest/*_test
+RANDOM_IOCTLS = $(BUILD)/tests/kselftest/random_ioctls 600 $(SEED)
 
 .DEFAULT_GOAL := all
 .NOTPARALLEL:
@@ -83,9 +89,11 @@ kselftest: test-build ## Run the driver's tests in a guest kernel
 	$(MESON_TEST) --verbose --suite kselftest
 
 kselftest-newest: test-build ## The same on Debian's newest kernel source
-	NPU_GUEST_SOURCE=$$(tests/kselftest/debian-kernels newest) \
-		$(BUILD)/sim/npu-guest --memory 256M --board $(BUILD)/tests/kselftest/two-engines.dtb \
-		-- tests/kselftest/run $(BUILD)/tests/kselftest/*_test
+	$(NEWEST_SOURCE) $(TEST_GUEST) --memory 256M -- $(KSELFTESTS)
+
+kselftest-smp: test-build ## The same with two CPUs and preemption, then random ioctls (SEED)
+	$(NEWEST_SOURCE) $(TEST_GUEST) --smp --memory 256M -- $(KSELFTESTS)
+	$(NEWEST_SOURCE) $(TEST_GUEST) --smp --memory 512M -- $(RANDOM_IOCTLS)
 
 module-builds: ## Build the driver against Debian's 6.1 and 6.12 headers (KERNELS=pattern)
 	@scripts/install-packages guest module
@@ -105,8 +113,7 @@ fuzz-streams: test-build ## Run 100,000 random command streams on BOARD's RTL (S
 	$(BUILD)/tests/rtl/residue $(BUILD)/sim/$(BOARD).dtb 5000 $(SEED)
 
 fuzz-ioctls: test-build ## Make random ioctls in the debug guest for 10 minutes (SEED)
-	$(BUILD)/sim/npu-guest --debug --memory 512M --board $(BUILD)/tests/kselftest/two-engines.dtb \
-		-- $(BUILD)/tests/kselftest/random_ioctls 600 $(SEED)
+	$(TEST_GUEST) --debug --memory 512M -- $(RANDOM_IOCTLS)
 
 soak: test-build ## Run 10,000 inferences in the guest amid faults and kills (SEED)
 	$(BUILD)/sim/npu-guest --board $(BUILD)/tests/rtl/soak.dtb -- $(BUILD)/tests/rtl/soak 10000 $(SEED)

@@ -3,7 +3,8 @@ guest_data = get_option('datadir') / 'npu'
 
 install_data('build-kernel', 'build-module', 'init', install_mode: 'rwxr-xr-x',
   install_dir: guest_data / 'guest')
-install_data('amx.patch', 'debug.config', 'plain.config', install_dir: guest_data / 'guest')
+install_data('amx.patch', 'debug.config', 'plain.config', 'smp.config', 'smp.patch',
+  install_dir: guest_data / 'guest')
 install_data('../../Kbuild', install_dir: guest_data / 'module')
 install_subdir('../../kernel', exclude_files: '.clang-format', install_dir: guest_data / 'module')
 install_data('../../uapi/npu_accel.h', install_dir: guest_data / 'module/uapi')

@@ -199,6 +199,8 @@ TEST_F(npu, jobs_survive_a_system_suspend)
 {
 	int fences[4];
 
+	if (sysconf(_SC_NPROCESSORS_ONLN) > 1)
+		SKIP(return, "User-Mode Linux cannot suspend with several CPUs");
 	job_spin(JOB, 100000);
 	ASSERT_EQ(0, write_text("/sys/power/pm_test", "devices"));
 	ASSERT_EQ(0, write_text("/sys/module/suspend/parameters/pm_test_delay", "0"));
