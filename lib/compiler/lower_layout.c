@@ -15,14 +15,16 @@ enum {
 static int32_t source_index(const struct npu_lowering *lowering, int axis, int32_t index)
 {
 	const struct npu_attributes *attr = &lowering->op->attr;
-	int32_t size = lowering->input->shape.dims[axis], moved = index - attr->before[axis];
+	int32_t size = lowering->input->shape.dims[axis], moved;
 
 	switch (lowering->op->type) {
 	case NPU_OP_SLICE:
 		return attr->begin[axis] + index * attr->step[axis];
 	case NPU_OP_PAD:
+		moved = index - attr->before[axis];
 		return moved >= 0 && moved < size ? moved : -1;
 	case NPU_OP_MIRROR_PAD:
+		moved = index - attr->before[axis];
 		if (moved < 0)
 			return -moved - !!attr->symmetric;
 		return moved < size ? moved : 2 * size - 2 - moved + !!attr->symmetric;
