@@ -32,6 +32,7 @@ struct platform_device;
  * @asleep: The system is suspending, so no job may start.
  * @stats: Totals, for debugfs.
  * @changed: Woken when @running or @asleep clears.
+ * @import_lock: Makes looking for an import and making it one step. Taken before @memory_lock.
  * @memory_lock: Guards @vms and @bos, and taking their DMA mappings down.
  * @vms: Every address space.
  * @bos: Every buffer.
@@ -55,6 +56,7 @@ struct npu_device {
 	} stats;
 	wait_queue_head_t changed;
 
+	struct mutex import_lock; /* see above */
 	struct mutex memory_lock; /* see above */
 	struct list_head vms;
 	struct list_head bos;

@@ -171,6 +171,7 @@ static int npu_probe(struct platform_device *pdev)
 		return PTR_ERR(npu);
 	platform_set_drvdata(pdev, npu);
 	mutex_init(&npu->lock);
+	mutex_init(&npu->import_lock);
 	mutex_init(&npu->memory_lock);
 	init_waitqueue_head(&npu->changed);
 	INIT_LIST_HEAD(&npu->vms);

@@ -199,14 +199,17 @@ static void npu_bo_enlist(struct npu_bo *bo)
 /* Files share one attachment: with bounce buffers, two would each have a copy of the bytes. */
 struct drm_gem_object *npu_gem_import(struct drm_device *drm, struct dma_buf *dma_buf)
 {
+	struct npu_device *npu = to_npu_device(drm);
 	struct drm_gem_object *obj;
 	int idx;
 
 	if (!drm_dev_enter(drm, &idx))
 		return ERR_PTR(-ENODEV);
-	obj = npu_find_import(to_npu_device(drm), dma_buf) ?: drm_gem_prime_import(drm, dma_buf);
+	mutex_lock(&npu->import_lock);
+	obj = npu_find_import(npu, dma_buf) ?: drm_gem_prime_import(drm, dma_buf);
 	if (!IS_ERR(obj))
 		npu_bo_enlist(to_npu_bo(obj));
+	mutex_unlock(&npu->import_lock);
 	drm_dev_exit(idx);
 	return obj;
 }

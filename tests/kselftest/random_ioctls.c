@@ -186,14 +186,40 @@ static void wait_for_job(struct client *client)
 }
 
 /* The old file closes as soon as the other threads' calls on it return. */
-static void replace_file(struct client *client)
+static void reopen(struct client *client, int engine)
 {
 	struct client fresh;
 
-	if (below(30) || client_try_open(&fresh, below(2)))
+	if (client_try_open(&fresh, engine))
 		return;
 	dup2(fresh.fd, client->fd);
 	close(fresh.fd);
+}
+
+static void replace_file(struct client *client)
+{
+	if (!below(30))
+		reopen(client, below(2));
+}
+
+/*
+ * Linux 6.12 keeps a GEM import mapped for DMA until its last file closes, unbound or not. Were the
+ * new binding to import it too, DMA_API_DEBUG could not tell the two apart and would warn of a
+ * sync.
+ */
+static void rebind(int engine)
+{
+	struct drm_npu_query query;
+
+	pthread_mutex_lock(&unmapping);
+	set_bound(engine, false);
+	pthread_mutex_unlock(&unmapping);
+	usleep(below(200000));
+	for (int i = 0; i < FILES; i++)
+		if (client_ioctl(&clients[i], DRM_IOCTL_NPU_QUERY, &query))
+			reopen(&clients[i], !engine);
+	usleep(100000);
+	set_bound(engine, true);
 }
 
 static void close_any_buffer(struct client *client)
@@ -230,14 +256,9 @@ int main(int argc, char **argv)
 		MUST(!pthread_create(&threads[i], NULL, run, &seeds[i]));
 	}
 	while (now_ns() < end_ns) {
-		int engine = below(2);
-
 		usleep(below(3000000));
-		pthread_mutex_lock(&unmapping);
-		set_bound(engine, false);
-		pthread_mutex_unlock(&unmapping);
-		set_bound(engine, true);
-		for (int i = 0; i < 200; i++)
+		rebind(below(2));
+		for (int i = 0; i < 50; i++)
 			replace_file(&clients[i % FILES]);
 	}
 	for (int i = 0; i < THREADS; i++)
