@@ -316,6 +316,9 @@ static void skip_transpose(const struct npu_node *node, struct npu_operation *op
 			last_kept = axis;
 		}
 	}
+	/* The engine reduces only neighbouring axes. Adding the lowest bit clears a run of them. */
+	if ((axes + (axes & -axes)) & axes)
+		return;
 	/* The reduction takes the transpose's place, and leaves a RESHAPE in its own. */
 	npu_note_absorbed(node, transpose, op);
 	transpose->type = op->type;

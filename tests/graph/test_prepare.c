@@ -137,6 +137,10 @@ static void test_a_reduction_needs_no_transpose(void **state)
 			  "MEAN RESHAPE");
 	y = apply(NPU_OP_TRANSPOSE, Q8, LIST(x, order));
 	expect_operations(x, apply(NPU_OP_MEAN, other, LIST(y, add_int(3))), "TRANSPOSE MEAN");
+	/* Without the transpose, these two axes would not be neighbours. */
+	y = apply(NPU_OP_TRANSPOSE, Q8, LIST(x, order));
+	expect_operations(x, apply(NPU_OP_MEAN, other, LIST(y, add_ints(2, INTS(1, 2)))),
+			  "TRANSPOSE MEAN");
 }
 
 static void test_constants_fold_and_dead_operations_go(void **state)
