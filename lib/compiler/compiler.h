@@ -23,6 +23,21 @@ struct npu_target {
 	uint32_t weight_rows;
 };
 
+static inline struct npu_target npu_target_from_registers(uint32_t version, uint32_t array,
+							  uint32_t memory)
+{
+#define FIELD(value, name) (((value) & (name)) >> name##_SHIFT)
+	return (struct npu_target){
+		.command_version = FIELD(version, NPU_VERSION_COMMAND),
+		.lanes = FIELD(array, NPU_ARRAY_LANES),
+		.columns = FIELD(array, NPU_ARRAY_COLUMNS),
+		.bus_bytes = FIELD(array, NPU_ARRAY_BUS_BYTES),
+		.activation_bytes = FIELD(memory, NPU_MEMORY_ACTIVATION_KIB) * 1024,
+		.weight_rows = FIELD(memory, NPU_MEMORY_WEIGHT_ROWS),
+	};
+#undef FIELD
+}
+
 enum npu_region {
 	NPU_REGION_IMAGE,   /* npu_plan.image, read only */
 	NPU_REGION_SCRATCH, /* npu_plan.scratch_bytes, of any content when a run starts */

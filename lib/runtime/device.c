@@ -10,7 +10,6 @@
 
 #define DEFAULT_CACHE_BYTES ((uint64_t)1 << 30)
 #define SIM_PREFIX "sim:"
-#define FIELD(value, name) (((value) & (name)) >> name##_SHIFT)
 
 const char *npu_version(void)
 {
@@ -52,14 +51,7 @@ static int describe_engine(struct npu_device *device, struct npu_diag *diag)
 	err = npu_device_ioctl(device, DRM_IOCTL_NPU_QUERY, query, "query the engine", diag);
 	if (err)
 		return err;
-	device->target = (struct npu_target){
-		.command_version = FIELD(query->version, NPU_VERSION_COMMAND),
-		.lanes = FIELD(query->array, NPU_ARRAY_LANES),
-		.columns = FIELD(query->array, NPU_ARRAY_COLUMNS),
-		.bus_bytes = FIELD(query->array, NPU_ARRAY_BUS_BYTES),
-		.activation_bytes = FIELD(query->memory, NPU_MEMORY_ACTIVATION_KIB) * 1024,
-		.weight_rows = FIELD(query->memory, NPU_MEMORY_WEIGHT_ROWS),
-	};
+	device->target = npu_target_from_registers(query->version, query->array, query->memory);
 	if (device->target.command_version != NPU_COMMAND_VERSION)
 		return npu_diag_fail(
 			diag, -EPROTO, "%s: the engine has command version %u, and libnpu has %u",

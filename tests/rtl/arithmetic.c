@@ -125,8 +125,7 @@ int main(int argc, char **argv)
 
 	MUST(argc == 2);
 	rig_open(&rig, argv[1], 1);
-	channels = (npu_engine_read(&rig.engine, NPU_REG_ARRAY) & NPU_ARRAY_COLUMNS) >>
-		   NPU_ARRAY_COLUMNS_SHIFT;
+	channels = rig_target(&rig).columns;
 	/* REDUCE takes its biases from the ring. */
 	rig_start(&rig, NPU_CONTROL_CLEAR, NPU_WATCHDOG_MAX);
 	rig_finish(&rig);

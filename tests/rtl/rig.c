@@ -45,6 +45,13 @@ void rig_close(struct rig *rig)
 		free(rig->buffers[i].bytes);
 }
 
+struct npu_target rig_target(struct rig *rig)
+{
+	return npu_target_from_registers(npu_engine_read(&rig->engine, NPU_REG_VERSION),
+					 npu_engine_read(&rig->engine, NPU_REG_ARRAY),
+					 npu_engine_read(&rig->engine, NPU_REG_MEMORY));
+}
+
 uint32_t rig_below(struct rig *rig, uint32_t limit)
 {
 	return npu_random(&rig->random) % limit;

@@ -3,6 +3,7 @@
 #ifndef NPU_TEST_RIG_H
 #define NPU_TEST_RIG_H
 
+#include "compiler/compiler.h"
 #include "hw/spec/npu_regs.h"
 #include "sim/device/space.h"
 #include "sim/engine.h"
@@ -34,6 +35,7 @@ struct rig {
 /* Starts from random registers and memories. @board is the path of a .dtb beside the engines. */
 void rig_open(struct rig *rig, const char *board, uint32_t seed);
 void rig_close(struct rig *rig);
+struct npu_target rig_target(struct rig *rig);
 uint32_t rig_below(struct rig *rig, uint32_t limit);
 /* Empties the stream, and points each region at the start of a buffer. */
 void rig_begin(struct rig *rig);

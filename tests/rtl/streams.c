@@ -14,7 +14,6 @@
 
 #define MAX_CYCLES 5000
 #define STREAMS_PER_POWER_ON 500
-#define FIELD(word, name) (((word)&NPU_##name) >> NPU_##name##_SHIFT)
 
 static struct rig rig;
 static struct block block;
@@ -22,16 +21,7 @@ static struct npu_plan plan;
 
 static void compile(void)
 {
-	uint32_t array = npu_engine_read(&rig.engine, NPU_REG_ARRAY);
-	uint32_t memory = npu_engine_read(&rig.engine, NPU_REG_MEMORY);
-	const struct npu_target target = {
-		.command_version = NPU_COMMAND_VERSION,
-		.lanes = FIELD(array, ARRAY_LANES),
-		.columns = FIELD(array, ARRAY_COLUMNS),
-		.bus_bytes = FIELD(array, ARRAY_BUS_BYTES),
-		.activation_bytes = FIELD(memory, MEMORY_ACTIVATION_KIB) * 1024,
-		.weight_rows = FIELD(memory, MEMORY_WEIGHT_ROWS),
-	};
+	const struct npu_target target = rig_target(&rig);
 	const struct npu_compile_options options = { 0 };
 	struct npu_graph *prepared;
 
