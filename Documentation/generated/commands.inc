@@ -138,163 +138,166 @@ A COMPUTE command: a loop over channel tiles, output rows, output columns, kerne
    * - 61:61
      - B_NEGATE
      - ADD: subtract B.
-   * - 64:62
+   * - 62:62
+     - RELAY
+     - WALK: each column is five neighbouring outputs, which share the reads of a row. The kernel's columns count those reads, and the first SLIDE_LEAD of them form no products.
+   * - 65:63
      - SLIDE_COLUMNS
      - SLIDE: the kernel's width.
-   * - 66:65
+   * - 67:66
      - SHAPE
      - CONV: the array has 16, 8 or 4 lanes for a sum, in 1, 2 or 4 groups.
-   * - 69:67
+   * - 70:68
      - VECTORS_LAST
      - CONV: a tile's vectors of COLUMNS channels, less one; below groups x SETS.
-   * - 70:70
+   * - 71:71
      - PAIRED
      - CONV: compute two rows at once. A_TAP_STEP and Y_TAP_STEP lead to the lower.
-   * - 71:71
+   * - 72:72
      - ODD_ROWS
      - The last pair has no lower row.
-   * - 72:72
+   * - 73:73
      - ADDS
      - CONV: rescale each sum to a byte by the ring's scale, and then ADD that and B.
-   * - 73:73
+   * - 74:74
      - POOLS
      - ADDS: take the larger of the sum's byte and B, as unsigned, in place of adding.
-   * - 74:74
+   * - 75:75
      - SUM_IS_B
      - ADDS: the sum's byte and B change places in the addition.
-   * - 82:75
+   * - 83:76
      - SUM_ZERO_POINT
      - ADDS: of the sum's byte, as unsigned.
-   * - 98:83
+   * - 99:84
      - CHANNELS_LAST
      - Output channels, less one.
-   * - 114:99
+   * - 115:100
      - ROWS_LAST
      - Output rows, or pairs of them, less one.
-   * - 130:115
+   * - 131:116
      - COLUMNS_LAST
      - Output columns (SLIDE: input columns), less one.
-   * - 146:131
+   * - 147:132
      - RUN_LAST
      - CONV, REDUCE: contiguous bytes at each kernel column, less one. Else 0.
-   * - 147:147
+   * - 148:148
      - RUN_GAP
      - CONV: an unused line of weights follows each run.
-   * - 159:148
+   * - 160:149
      - KERNEL_ROWS_LAST
      - Kernel rows, less one.
-   * - 171:160
+   * - 172:161
      - KERNEL_COLUMNS_LAST
      - Kernel columns, less one.
-   * - 174:172
+   * - 175:173
      - SLIDE_LEAD
      - SLIDE: input columns of a row before the one that completes an output.
-   * - 182:175
+   * - 183:176
      - SLIDE_STRIDE
      - SLIDE: input columns between outputs.
-   * - 202:183
+   * - 203:184
      - A_BASE
      - The start of A's buffer.
-   * - 223:203
+   * - 224:204
      - A_SIZE
      - Its size in bytes.
-   * - 243:224
+   * - 244:225
      - A_ROW
      - The first kernel row's offset in the buffer.
-   * - 263:244
+   * - 264:245
      - A_ROW_STEP
      - What each output row adds to it, at most A_SIZE.
-   * - 283:264
+   * - 284:265
      - A_TAP_STEP
      - What each kernel row adds to it, at most A_SIZE.
-   * - 303:284
+   * - 304:285
      - A_TAP2_STEP
      - What two kernel rows add to it, modulo A_SIZE.
-   * - 323:304
+   * - 324:305
      - A_READ_STEP
      - What the kernel rows of one read add: 3 rows, or 1 in CONV and REDUCE.
-   * - 331:324
+   * - 332:325
      - A_TILE_STEP
      - What each channel tile adds to A_BASE.
-   * - 349:332
+   * - 350:333
      - Y
      - Signed. The first kernel row's number.
-   * - 361:350
+   * - 362:351
      - Y_STEP
      - What each output row adds to it.
-   * - 373:362
+   * - 374:363
      - Y_TAP_STEP
      - What each kernel row adds to it.
-   * - 387:374
+   * - 388:375
      - Y_READ_STEP
      - What the kernel rows of one read add to it.
-   * - 404:388
+   * - 405:389
      - Y_LIMIT
      - Rows from 0 to below this exist.
-   * - 426:405
+   * - 427:406
      - X
      - Signed. The first kernel column's byte offset in its row.
-   * - 446:427
+   * - 447:428
      - X_STEP
      - What each output column adds to it.
-   * - 466:447
+   * - 467:448
      - X_TAP_STEP
      - What each kernel column adds to it.
-   * - 487:467
+   * - 488:468
      - X_LIMIT
      - Offsets from 0 to below this exist.
-   * - 507:488
+   * - 508:489
      - B_ADDRESS
      - ADD, MUL, ADDS: where B starts.
-   * - 527:508
+   * - 528:509
      - B_ROW_STEP
      - Bytes between its rows.
-   * - 547:528
+   * - 548:529
      - B_COLUMN_STEP
      - Bytes between its columns; with ADDS, from the end of a tile's vectors.
-   * - 555:548
+   * - 556:549
      - B_TILE_STEP
      - Bytes between its channel tiles.
-   * - 575:556
+   * - 576:557
      - OUT_ADDRESS
      - Where the output starts.
-   * - 595:576
+   * - 596:577
      - OUT_ROW_STEP
      - Bytes between its rows.
-   * - 615:596
+   * - 616:597
      - OUT_COLUMN_STEP
      - Bytes between its columns.
-   * - 627:616
+   * - 628:617
      - WEIGHT_ROW
      - The first tile's parameters, a row for each vector. Its weights follow.
-   * - 639:628
+   * - 640:629
      - TILE_ROWS
      - Ring rows for each tile, with the parameters.
-   * - 647:640
+   * - 648:641
      - A_ZERO_POINT
      - As unsigned.
-   * - 655:648
+   * - 656:649
      - B_ZERO_POINT
      - As unsigned.
-   * - 663:656
+   * - 664:657
      - OUT_ZERO_POINT
      - As unsigned.
-   * - 671:664
+   * - 672:665
      - OUT_MIN
      - As unsigned.
-   * - 679:672
+   * - 680:673
      - OUT_MAX
      - As unsigned.
-   * - 710:680
+   * - 711:681
      - MULTIPLIER
      - The result is the sum x MULTIPLIER / 2^(MIN_SHIFT + SHIFT).
-   * - 716:711
+   * - 717:712
      - SHIFT
      - From 0 to 41.
-   * - 747:717
+   * - 748:718
      - B_MULTIPLIER
      - ADD: B x 2^20 is rescaled by B_MULTIPLIER / 2^(31 + B_SHIFT).
-   * - 752:748
+   * - 753:749
      - B_SHIFT
      - From 0 to 31. MUL: must be 0.
 

@@ -360,7 +360,7 @@ Constants
      - 1
      - Changes when the registers or page tables do.
    * - COMMAND_VERSION
-     - 2
+     - 3
      - Changes when the command encodings do.
    * - REGION_COUNT
      - 16

@@ -91,7 +91,7 @@ module npu_array
     end else begin
       drained_q <= '{
           fire: token.emit,
-          emit: token.emit,
+          emit: token.emit && !token.partial,
           returns: token.emit && command_i.adds,
           ends_pixel: ends_pixel,
           ends_column: last,
@@ -213,7 +213,7 @@ module npu_array
     end
 
     always_ff @(posedge clk_i) begin
-      if (token_o.emit) begin
+      if (token_o.fire) begin
         automatic sum_t fourth = g_quad[3].chosen;
         left_q  <= g_quad[0].chosen + g_quad[1].chosen;
         right_q <= g_quad[2].chosen + {fourth[SumBits-1:TermBias] + biases, fourth[TermBias-1:0]};

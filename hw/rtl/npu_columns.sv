@@ -6,6 +6,8 @@
 // A convolution that adds sends each vector through twice. The first time makes the convolution's
 // bytes, which return to the vector lanes with a vector of B. The array's vectors come in even cycles
 // and the way round takes an odd number, so the two never meet.
+//
+// In a relay five sums grow at once. They take turns in the accumulator, and wait in a line behind it.
 module npu_columns
   import npu_spec_pkg::*;
   import npu_pkg::*;
@@ -72,6 +74,8 @@ module npu_columns
   logic [VectorStages-1:0] vector_fire;
   logic [RescaleStages-1:0] emit;
   logic second_term, common_scale_q;
+  logic [WindowColumns-2:0] finished_q;  // the sums in the line
+  logic relay_q;
   logic [1:0] quarter_q;
   slot_t write_slot_q, tile_slot_q, slot_q;
   logic [7:0] bytes[Columns];
@@ -160,11 +164,16 @@ module npu_columns
     end
 
     if (start_i) begin
-      {fresh_window_q, fresh_sum_q} <= '1;
+      {fresh_window_q, fresh_sum_q, finished_q} <= '1;
+      relay_q <= command_i.relay;
       {quarter_q, write_slot_q, tile_slot_q, slot_q} <= '0;
     end else begin
       if (steps_q[VectorStages].fire && !adds) fresh_window_q <= steps_q[VectorStages].emit;
-      if (tokens_q[Accumulate].fire) fresh_sum_q <= tokens_q[Accumulate].emit || setup_q.max;
+      if (tokens_q[Accumulate].fire && relay_q) begin
+        {fresh_sum_q, finished_q} <= {finished_q, tokens_q[Accumulate].emit};
+      end else if (tokens_q[Accumulate].fire) begin
+        fresh_sum_q <= tokens_q[Accumulate].emit || setup_q.max;
+      end
       if (tokens_q[Term].fire) quarter_q <= quarter_q + 1'b1;
       if (steps_q[2].parameters) write_slot_q <= write_slot_q + 1'b1;
       if (tokens_q[Term].ends_tile && from_ring_q && !second_term) begin
@@ -184,6 +193,7 @@ module npu_columns
     logic signed [10:0] pooled;
     logic signed [30:0] binary;
     logic signed [31:0] term_q, sum_q;
+    logic [WindowColumns-2:0][31:0] line_q;
     scale_t scale_q;
 
     for (genvar r = 0; r < WindowRows; r++) begin : g_row
@@ -216,7 +226,8 @@ module npu_columns
         else term_q <= source_q[0] ? 32'(binary) : array_sums_i[c];
       end
       if (tokens_q[Accumulate].fire) begin
-        sum_q   <= term_q + (fresh_sum_q ? parameters_q.bias : sum_q);
+        sum_q <= term_q + (fresh_sum_q ? parameters_q.bias : relay_q ? line_q[WindowColumns-2] : sum_q);
+        if (relay_q) line_q <= {line_q[WindowColumns-3:0], sum_q};
         scale_q <= common_scale_q ? {command_i.shift, command_i.multiplier} : parameters_q.scale;
       end
     end

@@ -59,6 +59,7 @@ module npu_compute
       command_q <= command_i;
       command_q.shape <= conv ? command_i.shape : '0;
       command_q.vectors_last <= conv ? command_i.vectors_last & 3'(4 * Sets - 1) : '0;
+      command_q.relay <= command_i.mode == ModeWalk && command_i.relay;
       command_q.paired <= conv && command_i.paired && Pixels > 1;
       command_q.adds <= conv && command_i.adds && !command_i.wide && Adds;
     end

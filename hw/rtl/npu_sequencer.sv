@@ -48,7 +48,7 @@ module npu_sequencer
   logic [7:0] slide_wait_q;
   logic [2:0] gathered_q, vectors_to_read_q;
   logic [1:0] pause_q;
-  logic new_tile_q;
+  logic new_tile_q, ends_turn, last_turn_q;
   ring_step_t read_step_q, row_step_q;
 
   assign idle = state_q == Idle;
@@ -64,9 +64,11 @@ module npu_sequencer
   assign ends_row = ends_sum && last_column_q;
   assign ends_tile = ends_row && last_row_q;
   assign ends_command = ends_tile && last_tile_q;
-  assign fire = slide ? slide_wait_q == '0 :
-                walk ? ends_sum || gathered_q == 3'(WindowColumns - 1) : 1'b1;
-  assign emit = fire && ends_sum;
+  // A turn is the reads that go with one row of a depthwise layer's weights.
+  assign ends_turn = slide ? slide_wait_q == '0 :
+                     walk ? ends_sum || gathered_q == 3'(WindowColumns - 1) : 1'b1;
+  assign fire = command_i.relay ? slide_wait_q == '0 : ends_turn;
+  assign emit = fire && (ends_sum || command_i.relay);
 
   assign valid_o = !idle;
   assign place_o = '{
@@ -91,6 +93,7 @@ module npu_sequencer
           shift: 1'b1,
           fire: fire,
           emit: emit,
+          partial: command_i.relay && !(last_kernel_row_q && last_turn_q),
           pair: command_i.paired && !(last_row_q && command_i.odd_rows),
           ends_row: ends_row,
           ends_tile: ends_tile,
@@ -142,7 +145,7 @@ module npu_sequencer
       automatic logic [StepBits:0] reach = (StepBits + 1)'(phase_q) + 1'b1 +
           (last_piece_q ? tail_last_q : (StepBits + 1)'(StepBytes - 1));
       automatic logic [3:0] rows = conv ? rows_of({reach[StepBits:LaneBits], 2'b0}, command_i.shape)
-                                        : 4'(fire);
+                                        : 4'(ends_turn);
       if (ends_tile) {weight_row_q, tile_row_q} <= {2{tile_row_q + command_i.tile_rows}};
       else if (ends_sum) weight_row_q <= first_weight_row_q;
       else weight_row_q <= weight_row_q + weight_row_t'(rows);
@@ -157,18 +160,22 @@ module npu_sequencer
       pieces_left_q <= pieces_left_q - 1'b1;
       last_piece_q <= pieces_left_q == 16'd1;
       x_q <= x_q + 22'(conv ? StepBytes : Columns);
-      gathered_q <= fire ? '0 : gathered_q + 1'b1;
+      gathered_q <= ends_turn ? '0 : gathered_q + 3'(fire || !command_i.relay);
+      if (command_i.relay && !fire) slide_wait_q <= slide_wait_q - 1'b1;
 
       if (idle || last_piece_q) begin
         pieces_left_q <= pieces_last;
         last_piece_q <= pieces_last == '0;
         kernel_columns_left_q <= kernel_columns_left_q - 1'b1;
         last_kernel_column_q <= kernel_columns_left_q == 12'd1;
+        last_turn_q <= kernel_columns_left_q <= 12'(WindowColumns);
         {x_q, run_x_q} <= {2{run_x_q + 22'(command_i.x_tap_step)}};
       end
       if (idle || ends_kernel_row) begin
         kernel_columns_left_q <= command_i.kernel_columns_last;
         last_kernel_column_q <= command_i.kernel_columns_last == '0;
+        last_turn_q <= command_i.kernel_columns_last < 12'(WindowColumns);
+        if (!slide) slide_wait_q <= 8'(command_i.slide_lead);
         kernel_rows_left_q <= kernel_rows_left_q - 12'(one_row ? 1 : WindowRows);
         last_kernel_row_q <= one_row ? kernel_rows_left_q < 12'd2
                                      : kernel_rows_left_q < 12'(2 * WindowRows);
@@ -186,7 +193,7 @@ module npu_sequencer
         {row_q, y_q} <= {first_row_q, first_y_q};
         b_address_q <= b_address_q + command_i.b_column_step;
         gathered_q <= '0;
-        slide_wait_q <= (slide_wait_q == '0 ? command_i.slide_stride : slide_wait_q) - 1'b1;
+        if (slide) slide_wait_q <= (slide_wait_q == '0 ? command_i.slide_stride : slide_wait_q) - 1'b1;
       end
       if (idle || ends_row) begin
         columns_left_q <= command_i.columns_last;

@@ -4,7 +4,7 @@
 package npu_spec_pkg;
   localparam int IdMagic = 1313887536;
   localparam int InterfaceVersion = 1;
-  localparam int CommandVersion = 2;
+  localparam int CommandVersion = 3;
   localparam int RegionCount = 16;
   localparam int WatchdogMax = 67108864;
   localparam int PageShift = 12;
@@ -181,7 +181,7 @@ package npu_spec_pkg;
   } transfer_t;
 
   typedef struct packed {
-    logic [14:0] unused768;
+    logic [13:0] unused768;
     logic [4:0] b_shift;
     logic [30:0] b_multiplier;
     logic [5:0] shift;
@@ -235,6 +235,7 @@ package npu_spec_pkg;
     logic [2:0] vectors_last;
     logic [1:0] shape;
     logic [2:0] slide_columns;
+    logic [0:0] relay;
     logic [0:0] b_negate;
     logic [0:0] a_negate;
     logic [0:0] out_signed;

@@ -39,8 +39,16 @@ static uint64_t window_row_cycles(const struct npu_part *part)
 	uint64_t outputs = part->x.count, passes = howmany(part->y.taps, NPU_WINDOW_ROWS);
 	uint64_t pauses = outputs * (writing_cycles(part) - 1);
 
-	if (part->slides)
-		return ((outputs - 1) * part->x.in_step + part->x.taps) * passes + pauses;
+	if (part->gait == NPU_GAIT_SLIDE)
+		return ((outputs - 1) * part->x.in_step / npu_axis_column_step(&part->x) +
+			part->x.taps) *
+			       passes +
+		       pauses;
+	if (part->gait == NPU_GAIT_RELAY && outputs >= NPU_WINDOW_COLUMNS)
+		return howmany(outputs, NPU_WINDOW_COLUMNS) * passes *
+		       (part->x.taps + NPU_WINDOW_COLUMNS - 1);
+	if (part->gait == NPU_GAIT_RELAY)
+		return outputs * passes * roundup(part->x.taps, NPU_WINDOW_COLUMNS);
 	if (npu_holds_sums(a))
 		return outputs * part->y.taps * part->x.taps * a->element_bytes + pauses;
 	return outputs * passes * part->x.taps + pauses;

@@ -248,11 +248,17 @@ int32_t npu_part_output_bytes(const struct npu_part *part)
 	return part->channels * part->arithmetic->out.element_bytes;
 }
 
-bool npu_part_can_slide(const struct npu_part *part)
+bool npu_part_has_gait(const struct npu_part *part, enum npu_gait gait)
 {
-	return part->x.taps <= NPU_WINDOW_COLUMNS && part->y.taps <= 2 * NPU_WINDOW_ROWS &&
-	       (part->x.tap_step == 1 || part->x.taps == 1) && part->x.in_step >= 1 &&
-	       part->x.in_step <= part->x.taps;
+	const struct npu_axis *x = &part->x;
+	int32_t column_step = npu_axis_column_step(x);
+
+	if (gait == NPU_GAIT_RELAY)
+		return x->in_step == column_step;
+	return gait == NPU_GAIT_WALK ||
+	       (x->taps <= NPU_WINDOW_COLUMNS && part->y.taps <= 2 * NPU_WINDOW_ROWS &&
+		x->in_step >= 1 && x->in_step % column_step == 0 &&
+		x->in_step / column_step <= x->taps);
 }
 
 bool npu_part_joins_taps(const struct npu_part *part)

@@ -134,6 +134,14 @@ struct npu_array_shape {
 
 #define NPU_MAX_GROUP_BITS 2
 
+/* How a depthwise part goes over its input. This decides the order of its weights. */
+enum npu_gait {
+	NPU_GAIT_WALK,	/* each output reads all of its taps */
+	NPU_GAIT_SLIDE, /* each input column is read once, which needs a kernel as small as the
+			   window */
+	NPU_GAIT_RELAY, /* NPU_WINDOW_COLUMNS neighbouring outputs share their reads */
+};
+
 struct npu_part {
 	const struct npu_arithmetic *arithmetic;
 	struct npu_axis y, x;	       /* in rows and in pixels */
@@ -144,7 +152,7 @@ struct npu_part {
 	int32_t first_tile;
 	struct npu_array_shape shape;
 	bool is_unfinished; /* a later part pools its results, so the table is not for them */
-	bool slides; /* DEPTHWISE: each input column is read once, and not once for each tap */
+	enum npu_gait gait;
 	/* y describes the first. Each map's rows divide evenly among them. */
 	int32_t images;
 };
@@ -235,6 +243,12 @@ static inline int64_t npu_axis_span(const struct npu_axis *axis)
 	return (int64_t)(axis->taps - 1) * axis->tap_step + 1;
 }
 
+/* The pixels between the columns that pass through the depthwise window. */
+static inline int32_t npu_axis_column_step(const struct npu_axis *axis)
+{
+	return axis->taps > 1 ? axis->tap_step : MAX(axis->in_step, 1);
+}
+
 /* The rows of one of a part's images. */
 struct npu_axis npu_part_image_rows(const struct npu_part *part, int32_t image);
 /* Has each output read B from its own place, in a map of the same shape. */
@@ -242,8 +256,7 @@ void npu_part_read_b_like_output(struct npu_part *part, struct npu_map *map);
 /* The bytes of a pixel that a part reads from A, and that it writes. */
 int32_t npu_part_input_bytes(const struct npu_part *part);
 int32_t npu_part_output_bytes(const struct npu_part *part);
-/* Whether a depthwise part can use the sliding window. This decides its weights' order. */
-bool npu_part_can_slide(const struct npu_part *part);
+bool npu_part_has_gait(const struct npu_part *part, enum npu_gait gait);
 /* Whether each row of a convolution's kernel reads one run of bytes, and not one for each tap. */
 bool npu_part_joins_taps(const struct npu_part *part);
 /* Whether the engine computes two of the part's rows at once. */
@@ -263,6 +276,12 @@ static inline int32_t npu_part_tile_channels(const struct npu_part *part,
 static inline int32_t npu_part_tiles(const struct npu_part *part, const struct npu_target *target)
 {
 	return howmany(part->channels, npu_part_tile_channels(part, target));
+}
+
+/* Of a depthwise kernel. In a relay, columns of zeros on its left make it fill whole windows. */
+static inline int32_t npu_part_window_columns(const struct npu_part *part)
+{
+	return roundup(part->x.taps, part->gait == NPU_GAIT_RELAY ? NPU_WINDOW_COLUMNS : 1);
 }
 
 /* The lines of a convolution's weights from one of the kernel's rows to the next. */

@@ -18,7 +18,8 @@
 bool npu_part_is_encodable(const struct npu_part *part)
 {
 	int64_t reach = (int64_t)(part->x.count - 1) * part->x.in_step + npu_axis_span(&part->x);
-	int64_t offset = llabs((int64_t)part->x.in - part->x.in_first);
+	int64_t offset = llabs((int64_t)part->x.in - part->x.in_first) +
+			 (int64_t)(npu_part_window_columns(part) - part->x.taps) * part->x.tap_step;
 
 	return reach <= MAX_COUNT && part->x.count <= MAX_COUNT && part->channels <= MAX_COUNT &&
 	       (reach + offset) * part->a.pixel_bytes < MAX_ROW_BYTES;
@@ -45,7 +46,7 @@ static enum npu_mode mode_of(const struct npu_part *part)
 
 	if (npu_holds_sums(&part->arithmetic->a))
 		return NPU_MODE_REDUCE;
-	return part->slides ? NPU_MODE_SLIDE : modes[part->arithmetic->method];
+	return part->gait == NPU_GAIT_SLIDE ? NPU_MODE_SLIDE : modes[part->arithmetic->method];
 }
 
 static struct npu_compute encode_arithmetic(const struct npu_part *part)
@@ -125,7 +126,11 @@ uint64_t npu_portion_worst_cycles(const struct npu_part *part, const struct npu_
 		int32_t rows =
 			rows_before(&y, portion->end_row) - rows_before(&y, portion->first_row);
 
-		cycles += rows ? worst_cycles(part, rows, portion->tiles) : 0;
+		if (rows)
+			cycles += worst_cycles(part, rows, portion->tiles) +
+				  (part->gait == NPU_GAIT_RELAY
+					   ? worst_cycles(part, 0, portion->tiles)
+					   : 0);
 	}
 	return cycles;
 }
@@ -191,18 +196,36 @@ static void encode_pairs(struct npu_compute *command, const struct npu_part *par
 static void encode_slide(struct npu_compute *command, const struct npu_part *part)
 {
 	const struct npu_axis *x = &part->x;
-	int64_t columns = (int64_t)(x->count - 1) * x->in_step + x->taps;
-	int64_t shared = MIN(x->in_first - x->in, x->in + columns - x->in_limit);
+	int64_t step = npu_axis_column_step(x), stride = x->count > 1 ? x->in_step / step : 1;
+	int64_t columns = (x->count - 1) * stride + x->taps;
+	int64_t shared = MIN(x->in_first - x->in, x->in + (columns - 1) * step + 1 - x->in_limit);
 
-	shared = npu_clamp(shared, 0, x->taps - 1);
+	shared = MIN(howmany(MAX(shared, 0), step), x->taps - 1);
 	command->two_passes = part->y.taps > NPU_WINDOW_ROWS;
 	command->slide_columns = x->taps;
 	command->slide_lead = x->taps - 1 - shared;
-	command->slide_stride = x->count > 1 ? x->in_step : 1;
+	command->slide_stride = stride;
 	command->columns_last = columns - shared - 1;
 	command->kernel_columns_last = 0;
-	command->x += shared * part->a.pixel_bytes;
-	command->x_step = part->a.pixel_bytes;
+	command->x_step = columns > 1 ? step * part->a.pixel_bytes : 0;
+	command->x += shared * command->x_step;
+}
+
+/* Too few outputs for a relay walk instead, over the kernel's columns of zeros as well. */
+static void encode_relay(struct npu_compute *command, const struct npu_part *part)
+{
+	int32_t zeros = npu_part_window_columns(part) - part->x.taps;
+
+	if (part->x.count < NPU_WINDOW_COLUMNS) {
+		command->x -= zeros * command->x_tap_step;
+		command->kernel_columns_last += zeros;
+		return;
+	}
+	command->relay = 1;
+	command->columns_last = part->x.count / NPU_WINDOW_COLUMNS - 1;
+	command->kernel_columns_last += NPU_WINDOW_COLUMNS - 1;
+	command->slide_lead = NPU_WINDOW_COLUMNS - 1 - zeros;
+	command->x_step = command->columns_last ? command->x_step * NPU_WINDOW_COLUMNS : 0;
 }
 
 /* Where all channels are treated alike, a row is one long pixel, which fills the tiles. */
@@ -238,6 +261,8 @@ static void encode_columns(struct npu_compute *command, const struct npu_part *p
 	}
 	if (command->mode == NPU_MODE_SLIDE) {
 		encode_slide(command, part);
+	} else if (part->gait == NPU_GAIT_RELAY) {
+		encode_relay(command, part);
 	} else if (command->mode == NPU_MODE_CONV && npu_part_joins_taps(part)) {
 		command->run_last = x->taps * pixel - 1;
 		command->kernel_columns_last = 0;
@@ -334,12 +359,30 @@ static void encode_image(struct npu_stream *stream, const struct npu_part *part,
 	}
 }
 
+/* The columns that a relay would leave over are one more, which computes some of them again. */
+static void encode_uneven_relay(struct npu_stream *stream, const struct npu_part *part,
+				const struct npu_portion *portion)
+{
+	int32_t count = part->x.count;
+	struct npu_part piece = *part;
+
+	piece.x.count = count - count % NPU_WINDOW_COLUMNS;
+	npu_encode_portion(stream, &piece, portion);
+	piece.x = npu_axis_select(part->x, count - NPU_WINDOW_COLUMNS, 1, NPU_WINDOW_COLUMNS);
+	npu_encode_portion(stream, &piece, portion);
+}
+
 void npu_encode_portion(struct npu_stream *stream, const struct npu_part *part,
 			const struct npu_portion *portion)
 {
 	int32_t last = image_of_row(part, portion->end_row - 1);
 	struct npu_part in_place;
 
+	if (part->gait == NPU_GAIT_RELAY && part->x.count > NPU_WINDOW_COLUMNS &&
+	    part->x.count % NPU_WINDOW_COLUMNS) {
+		encode_uneven_relay(stream, part, portion);
+		return;
+	}
 	/* To the other stages, a part that pools its own output has no B. */
 	if (part->arithmetic->pools) {
 		in_place = *part;

@@ -70,9 +70,10 @@ static void place_conv(uint8_t *to, const struct npu_weights *weights, int32_t o
 /* The window moves a column with each read, and fires with a row of weights. */
 static size_t depthwise_line(const struct npu_part *part, int32_t y, int32_t x)
 {
-	int32_t reads = howmany(part->y.taps, NPU_WINDOW_ROWS) * part->x.taps;
-	int32_t width = part->slides ? part->x.taps : NPU_WINDOW_COLUMNS;
-	int32_t read = y / NPU_WINDOW_ROWS * part->x.taps + x, row = read / width;
+	int32_t columns = npu_part_window_columns(part);
+	int32_t reads = howmany(part->y.taps, NPU_WINDOW_ROWS) * columns;
+	int32_t width = part->gait == NPU_GAIT_SLIDE ? columns : NPU_WINDOW_COLUMNS;
+	int32_t read = (y / NPU_WINDOW_ROWS + 1) * columns - part->x.taps + x, row = read / width;
 	int32_t age = MIN((row + 1) * width, reads) - 1 - read;
 
 	return row * NPU_LANES + age * NPU_WINDOW_ROWS + y % NPU_WINDOW_ROWS;

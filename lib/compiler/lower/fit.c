@@ -237,16 +237,49 @@ void npu_add_conv(struct npu_lowering *lowering, struct npu_layer *layer, struct
 	}
 }
 
+/* Returns the cycles. */
+static double choose_gait(struct npu_part *part, const struct npu_target *target)
+{
+	struct npu_part other = *part;
+	double least;
+
+	part->gait = npu_part_has_gait(part, NPU_GAIT_SLIDE) ? NPU_GAIT_SLIDE : NPU_GAIT_WALK;
+	least = npu_part_likely_cycles(part, target);
+	other.gait = NPU_GAIT_RELAY;
+	if (npu_part_has_gait(part, NPU_GAIT_RELAY) && part->x.taps > 1 &&
+	    part->arithmetic->out.element_bytes == 1 &&
+	    npu_part_tile_rows(&other) <= (int32_t)target->weight_rows / 2 &&
+	    npu_part_likely_cycles(&other, target) < least)
+		*part = other;
+	return npu_part_likely_cycles(part, target);
+}
+
+static struct npu_part column_phase(struct npu_part part, int32_t phase, int32_t phases)
+{
+	part.x = npu_axis_select(part.x, phase, phases, howmany(part.x.count - phase, phases));
+	return part;
+}
+
+/* With a dilation, it is outputs that far apart that share their columns. They may go together. */
 void npu_add_depthwise(struct npu_lowering *lowering, struct npu_layer *layer, struct npu_part part,
 		       const struct npu_filter *filter, int32_t images)
 {
+	const struct npu_target *target = lowering->target;
 	struct npu_arithmetic *arithmetic = npu_arithmetic_clone(lowering, part.arithmetic);
+	int32_t phases = part.x.in_step == 1 ? MIN(part.x.tap_step, part.x.count) : 1;
+	struct npu_part first;
 
 	arithmetic->method = NPU_METHOD_DEPTHWISE;
-	part.slides = npu_part_can_slide(&part);
 	part.arithmetic = arithmetic;
+	first = column_phase(part, 0, phases);
+	if (phases * (choose_gait(&first, target) + PART_CYCLES_A_ROW * (part.y.count + 4)) <
+	    choose_gait(&part, target))
+		part.gait = first.gait;
+	else
+		phases = 1;
 	part.weights = npu_weights_create(lowering->compiler, filter, &part);
-	npu_add_images(lowering, layer, part, images);
+	for (int32_t phase = 0; phase < phases; phase++)
+		npu_add_images(lowering, layer, column_phase(part, phase, phases), images);
 }
 
 struct npu_channels npu_repeat_channels(struct npu_lowering *lowering, struct npu_channels from,

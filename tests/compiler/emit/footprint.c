@@ -155,7 +155,7 @@ static void visit_compute(const struct npu_compute *c, cell_visitor *visit)
 	int64_t tiles = c->channels_last / (compiler.target.columns * (c->vectors_last + 1)) + 1;
 	int64_t columns = c->mode == NPU_MODE_SLIDE
 				  ? (c->columns_last - c->slide_lead) / c->slide_stride + 1
-				  : c->columns_last + 1;
+				  : (c->columns_last + 1) * (c->relay ? NPU_WINDOW_COLUMNS : 1);
 
 	if (c->mode <= NPU_MODE_REDUCE)
 		visit_ring(c->weight_row, c->weight_row + tiles * c->tile_rows, false, visit);
