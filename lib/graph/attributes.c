@@ -100,6 +100,7 @@ const struct npu_attribute npu_attribute_table[NPU_ATTR_COUNT] = {
 	[NPU_ATTR_SUBGRAPHS] = INTEGER("subgraphs", subgraphs),
 	[NPU_ATTR_VARIABLE] = INTEGER("variable", variable),
 	[NPU_ATTR_BATCH_AXIS] = INTEGER("batch_axis", batch_axis),
+	[NPU_ATTR_EPSILON] = REAL("epsilon", epsilon),
 };
 
 /* Release 0.1.0 stored each of these as "count". */

@@ -150,6 +150,8 @@ int npu_need_shape(const struct npu_node *node, uint32_t slot, struct npu_shape 
 /* The input has one element, in whatever shape. */
 int npu_need_scalar(const struct npu_node *node, uint32_t slot);
 int npu_need_type(const struct npu_node *node, bool output, uint32_t slot, enum npu_dtype type);
+/* If the operand has several scales, they lie along its last axis. */
+int npu_need_scales_by_channel(const struct npu_node *node, const struct npu_operand *operand);
 int npu_resolve_axis(const struct npu_node *node, int32_t *axis, int rank);
 /* These read a parameter input if it is there, and check the attribute in either case. */
 int npu_resolve_axis_input(const struct npu_node *node, uint32_t slot, int rank);
@@ -182,6 +184,7 @@ int npu_new_operand_like(const struct npu_node *node, int like, bool as_float);
 /* attr may be NULL for the defaults. */
 int npu_admit_unary(const struct npu_node *node, enum npu_op_type type,
 		    const struct npu_attributes *attr, int input, int output);
+int npu_admit_to_float(const struct npu_node *node, int input);
 int npu_admit_reshape(const struct npu_node *node, int input, struct npu_shape shape, int output);
 int npu_admit_transpose(const struct npu_node *node, int input, struct npu_shape order, int output);
 /* Makes the output a constant, and returns its zeroed data for the caller to fill, or NULL. */

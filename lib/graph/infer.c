@@ -95,6 +95,14 @@ int npu_read_parameter(const struct npu_node *node, uint32_t slot, int32_t *valu
 	return (int)count;
 }
 
+int npu_need_scales_by_channel(const struct npu_node *node, const struct npu_operand *operand)
+{
+	if (operand->quant.channel_count && operand->quant.axis != operand->shape.rank - 1)
+		return npu_refuse(node, "'%.80s' has scales along axis %d, not its last",
+				  operand->name, operand->quant.axis);
+	return 0;
+}
+
 int npu_resolve_axis(const struct npu_node *node, int32_t *axis, int rank)
 {
 	if (*axis < -rank || *axis >= rank)

@@ -51,6 +51,7 @@ operator_sources = files(
   'ops/hash.c',
   'ops/indexed_slices.c',
   'ops/join.c',
+  'ops/layer_norm.c',
   'ops/lookup.c',
   'ops/lstm.c',
   'ops/lstm_integer.c',

@@ -83,6 +83,7 @@ struct npu_attributes {
 	int32_t sparse;			  /* LSH_PROJECTION: 1, or 2 to offset each hash */
 	int32_t time_major;
 	float alpha, beta, bias;
+	float epsilon;	/* LAYER_NORM, RMS_NORM */
 	float min, max; /* FAKE_QUANT */
 	int32_t narrow_range;
 	float cell_clip, projection_clip;

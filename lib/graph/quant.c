@@ -6,6 +6,7 @@
 
 #define MAX_LEFT_SHIFT 30
 #define MAX_RIGHT_SHIFT 31
+#define SQUARED_DIFFERENCE_SHIFT 7
 
 struct npu_rescale npu_rescale_from(double factor)
 {
@@ -39,6 +40,10 @@ struct npu_range npu_quantized_range(float min, float max, const struct npu_oper
 	struct npu_range whole = { npu_clamp(npu_dtype_min(output->type), INT32_MIN, 0),
 				   npu_clamp(npu_dtype_max(output->type), 0, INT32_MAX) };
 
+	/* Only 0 is the same in every channel. */
+	if (output->quant.channel_count)
+		return (struct npu_range){ min == 0 ? output->quant.zero_point : whole.min,
+					   whole.max };
 	if (output->quant.scale == 0)
 		return (struct npu_range){ min > -INFINITY ? (int32_t)min : whole.min,
 					   max < INFINITY ? (int32_t)max : whole.max };
@@ -78,21 +83,54 @@ struct npu_rescale npu_rescale_product(const struct npu_graph *graph,
 
 	if (!filter->channel_count && (is_matrix || input->type == NPU_DTYPE_UINT8))
 		product = (float)product;
-	return npu_rescale_from(product / npu_operation_output(graph, op, 0)->quant.scale);
+	return npu_rescale_from(
+		product / npu_quant_scale(&npu_operation_output(graph, op, 0)->quant, channel));
+}
+
+static float largest_scale(const struct npu_operand *operand)
+{
+	float scale = operand->quant.scale;
+
+	for (uint32_t channel = 0; channel < operand->quant.channel_count; channel++)
+		scale = fmaxf(scale, operand->quant.scales[channel]);
+	return scale;
 }
 
 struct npu_add_rescale npu_rescale_add(const struct npu_operand *a, const struct npu_operand *b,
 				       const struct npu_operand *output)
 {
-	double common = 2.0 * fmaxf(a->quant.scale, b->quant.scale);
+	double common = 2.0 * fmaxf(largest_scale(a), largest_scale(b));
 	int left_shift = output->type == NPU_DTYPE_INT16 ? 15 : 20;
 
 	return (struct npu_add_rescale){
+		.common_scale = common,
 		.left_shift = left_shift,
 		.inputs = { npu_rescale_from(a->quant.scale / common),
 			    npu_rescale_from(b->quant.scale / common) },
 		.output = npu_rescale_from(common / ldexp(output->quant.scale, left_shift)),
 	};
+}
+
+struct npu_rescale npu_rescale_term(const struct npu_add_rescale *add,
+				    const struct npu_operand *input, size_t channel)
+{
+	double factor = npu_quant_scale(&input->quant, channel) / add->common_scale;
+
+	if (!input->quant.channel_count)
+		return npu_rescale_from(factor);
+	return (struct npu_rescale){ factor > 0 ? (int32_t)llround(ldexp(factor, 31)) : 0, 0 };
+}
+
+struct npu_add_rescale npu_rescale_squared_difference(const struct npu_operand *a,
+						      const struct npu_operand *b,
+						      const struct npu_operand *output)
+{
+	struct npu_add_rescale add = npu_rescale_add(a, b, output);
+
+	add.left_shift = output->type == NPU_DTYPE_INT16 ? 0 : SQUARED_DIFFERENCE_SHIFT;
+	add.output = npu_rescale_from(add.common_scale * add.common_scale /
+				      ldexp(output->quant.scale, 2 * add.left_shift));
+	return add;
 }
 
 struct npu_rescale npu_rescale_mul(const struct npu_operand *a, const struct npu_operand *b,

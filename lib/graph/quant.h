@@ -80,6 +80,7 @@ struct npu_rescale npu_rescale_product(const struct npu_graph *graph,
 
 /* ADD and SUB: output(inputs[0](a << left_shift) +- inputs[1](b << left_shift)). */
 struct npu_add_rescale {
+	double common_scale;
 	int32_t left_shift; /* 20 for 8 bits */
 	struct npu_rescale inputs[2];
 	struct npu_rescale output;
@@ -87,6 +88,13 @@ struct npu_add_rescale {
 
 struct npu_add_rescale npu_rescale_add(const struct npu_operand *a, const struct npu_operand *b,
 				       const struct npu_operand *output);
+/* In place of inputs[], for one channel. Of an input with several scales, the shift is 0. */
+struct npu_rescale npu_rescale_term(const struct npu_add_rescale *add,
+				    const struct npu_operand *input, size_t channel);
+/* The output's factor is for the square of the difference. */
+struct npu_add_rescale npu_rescale_squared_difference(const struct npu_operand *a,
+						      const struct npu_operand *b,
+						      const struct npu_operand *output);
 struct npu_rescale npu_rescale_mul(const struct npu_operand *a, const struct npu_operand *b,
 				   const struct npu_operand *output);
 /* For the sum of count values, each less its zero point. SUM has a count of 1. */

@@ -107,14 +107,25 @@ static const char *mismatch(enum npu_operand_role role, const struct npu_operand
 	if (role == NPU_OPERAND_PRODUCT && npu_operand_is_quant8(data) &&
 	    (npu_operand_is_quant8(operand) || operand->type == NPU_DTYPE_INT32))
 		return NULL;
-	if (role == NPU_OPERAND_WIDENED && npu_operand_is_quant8(data) &&
-	    npu_operand_kind(operand) == NPU_KIND_QUANT16)
+	if ((role == NPU_OPERAND_PRODUCT || role == NPU_OPERAND_WIDENED) &&
+	    (npu_operand_kind(data) | npu_operand_kind(operand)) == NPU_KINDS_QUANT)
 		return NULL;
 	if (matches_data(operand, data))
 		return NULL;
 	if (operand->type != data->type)
 		return npu_dtype_name(data->type);
 	return npu_operand_is_quantized(data) ? "given a scale above 0" : "without a scale";
+}
+
+/* A product of 16 bits may have a scale for each channel, and be a term of a sum as it is. */
+static bool takes_channel_scales(const struct npu_node *node, enum npu_operand_role role,
+				 bool output, const struct npu_operand *operand)
+{
+	const struct npu_op_definition *definition = npu_op_definition(node->op->type);
+
+	return definition->kinds == NPU_KINDS_ALL ||
+	       (operand->type == NPU_DTYPE_INT16 &&
+		(role == NPU_OPERAND_PRODUCT || (definition->adds && !output)));
 }
 
 static int check_operand(const struct npu_node *node, bool output, uint32_t slot,
@@ -133,8 +144,7 @@ static int check_operand(const struct npu_node *node, bool output, uint32_t slot
 				  operand->name, npu_dtype_name(operand->type), wanted);
 	if ((role == NPU_OPERAND_DATA || role == NPU_OPERAND_PRODUCT ||
 	     role == NPU_OPERAND_WIDENED) &&
-	    operand->quant.channel_count &&
-	    npu_op_definition(node->op->type)->kinds != NPU_KINDS_ALL)
+	    operand->quant.channel_count && !takes_channel_scales(node, role, output, operand))
 		return npu_refuse(node, "%s %u '%.80s' cannot be quantised per channel", side, slot,
 				  operand->name);
 	if (role == NPU_OPERAND_PARAMETER && !operand->data)

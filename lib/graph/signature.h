@@ -12,14 +12,14 @@
 
 /* What an operand is to its operation, which decides the types that it may have. */
 enum npu_operand_role {
-	NPU_OPERAND_NONE,    /* there is no such operand */
-	NPU_OPERAND_DATA,    /* all of an operation's data has one type */
-	NPU_OPERAND_PRODUCT, /* as the data, but from 8 bits it may be either 8-bit type or int32 */
-	NPU_OPERAND_WIDENED, /* as the data, but from 8 bits it may be quantised int16 */
-	NPU_OPERAND_WEIGHTS, /* float or quantised */
-	NPU_OPERAND_BIAS,    /* float, or integer for quantised data */
-	NPU_OPERAND_INDEXES, /* int32 or int64 */
-	NPU_OPERAND_BOOLS,   /* bool */
+	NPU_OPERAND_NONE,      /* there is no such operand */
+	NPU_OPERAND_DATA,      /* all of an operation's data has one type */
+	NPU_OPERAND_PRODUCT,   /* of quantised data, any quantised type, or from 8 bits int32 */
+	NPU_OPERAND_WIDENED,   /* as the data, but it may change between 8 and 16 quantised bits */
+	NPU_OPERAND_WEIGHTS,   /* float or quantised */
+	NPU_OPERAND_BIAS,      /* float, or integer for quantised data */
+	NPU_OPERAND_INDEXES,   /* int32 or int64 */
+	NPU_OPERAND_BOOLS,     /* bool */
 	NPU_OPERAND_PARAMETER, /* integers that must be known when preparing */
 	NPU_OPERAND_ANY,
 };

@@ -94,6 +94,7 @@ static void test_stored_names_keep_their_meaning(void **state)
 		PIN("subgraphs", subgraphs),
 		PIN("variable", variable),
 		PIN("batch_axis", batch_axis),
+		PIN("epsilon", epsilon),
 	};
 
 	assert_int_equal(NPU_COUNT_OF(pins), NPU_ATTR_COUNT);

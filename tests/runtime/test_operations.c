@@ -172,6 +172,10 @@ static const struct example examples[] = {
 	{ "SOFTMAX", { MATRIX, REAL(1) }, { REALS((2, 2), 0.268941, 0.731059) } },
 	{ "LOG_SOFTMAX", { MATRIX, REAL(1), INT(1) }, { REALS((2, 2), -1.313262, -0.313262) } },
 	{ "L2_NORMALIZATION", { REALS((2), 3, 4) }, { REALS((2), 0.6, 0.8) } },
+	{ "LAYER_NORM", { REALS((2), 3, 5), REALS((2), 1, 2), REALS((2), 0, 1), REAL(3) },
+	  { REALS((2), -0.5, 2) } },
+	{ "RMS_NORM", { REALS((2), 1, -1), REALS((2), 1, 2), REALS((2), 0, 3), REAL(3) },
+	  { REALS((2), 0.5, 2) } },
 	{ "LOCAL_RESPONSE_NORMALIZATION", { REALS((2), 3, 4), INT(1), REAL(0), REAL(1), REAL(0.5) },
 	  { REALS((2), 0.6, 0.8) } },
 

@@ -7,7 +7,6 @@
 #include "graph/ops/elements.h"
 #include "graph/ops/fixed.h"
 
-#define SQUARED_DIFFERENCE_SHIFT 7
 #define COMPARISON_SHIFT 8
 
 /* What a quantised kernel works out once. */
@@ -80,15 +79,23 @@ static struct scaling scaling_of(const struct npu_call *call)
 		.identity = npu_rescale_rectifier(a, output),
 	};
 
-	if (call->op->type == NPU_OP_SQUARED_DIFFERENCE) {
-		double common = 2.0 * fmaxf(a->quant.scale, b->quant.scale);
-		int shift = output->type == NPU_DTYPE_INT16 ? 0 : SQUARED_DIFFERENCE_SHIFT;
-
-		scaling.add.left_shift = shift;
-		scaling.add.output =
-			npu_rescale_from(common * common / ldexp(output->quant.scale, 2 * shift));
-	}
+	if (call->op->type == NPU_OP_SQUARED_DIFFERENCE)
+		scaling.add = npu_rescale_squared_difference(a, b, output);
 	return scaling;
+}
+
+/* For the inputs of an ADD or SUB that have a scale for each channel. */
+static void select_channels(const struct npu_call *call, const struct npu_element_walk *walk,
+			    size_t index, struct npu_add_rescale *add)
+{
+	for (uint32_t slot = 0; slot < 2; slot++) {
+		const struct npu_operand *input = npu_input(call, slot);
+		size_t at = walk->parts[slot].offset + index * walk->parts[slot].step;
+
+		if (input->quant.channel_count)
+			add->inputs[slot] =
+				npu_rescale_term(add, input, at % input->quant.channel_count);
+	}
 }
 
 static void run_quantized(const struct npu_call *call, const struct binary *binary)
@@ -105,10 +112,13 @@ static void run_quantized(const struct npu_call *call, const struct binary *bina
 		npu_load_integers(left->type, npu_input_data(call, 0), walk.parts[0], a);
 		npu_load_integers(right->type, npu_input_data(call, 1), walk.parts[1], b);
 		for (size_t k = 0; k < walk.whole.count; k++) {
-			int64_t result = binary->quantized((int32_t)a[k] - left->quant.zero_point,
-							   (int32_t)b[k] - right->quant.zero_point,
-							   &scaling);
+			int64_t result;
 
+			if (left->quant.channel_count || right->quant.channel_count)
+				select_channels(call, &walk, k, &scaling.add);
+			result = binary->quantized((int32_t)a[k] - left->quant.zero_point,
+						   (int32_t)b[k] - right->quant.zero_point,
+						   &scaling);
 			a[k] = npu_clamp(result + output->quant.zero_point, range.min, range.max);
 		}
 		npu_store_integers(output->type, npu_output_data(call, 0), walk.whole, a);
@@ -262,6 +272,13 @@ static int64_t power(int64_t base, int64_t exponent)
 	return result;
 }
 
+static int simplify_sum(struct npu_node *node)
+{
+	int err = npu_need_scales_by_channel(node, npu_input(node, 0));
+
+	return err ? err : npu_need_scales_by_channel(node, npu_input(node, 1));
+}
+
 /* The two expressions give the result for floats and for integers x and y. */
 #define DEFINE_BINARY(type, on_reals, on_integers, on_quantized, checks_divisor, ...)           \
 	static void real_##type(float *a, const float *b, size_t count)                         \
@@ -294,10 +311,11 @@ static int64_t power(int64_t base, int64_t exponent)
 
 #define NUMBERS OUTPUTS(DATA("output")), .kinds = NPU_KINDS_NUMBER
 #define ACTIVATED NUMBERS, .activates = true, FORMS(FORM(TENSOR(0), TENSOR(1), SCALAR(ACTIVATION)))
+#define SUMMED ACTIVATED, .adds = true, .simplify = simplify_sum
 
 /* clang-format off */
-DEFINE_BINARY(ADD, x + y, add(x, y), add_quantized, false, ACTIVATED, .adds = true);
-DEFINE_BINARY(SUB, x - y, subtract(x, y), sub_quantized, false, ACTIVATED, .adds = true);
+DEFINE_BINARY(ADD, x + y, add(x, y), add_quantized, false, SUMMED);
+DEFINE_BINARY(SUB, x - y, subtract(x, y), sub_quantized, false, SUMMED);
 DEFINE_BINARY(MUL, x * y, multiply(x, y), mul_quantized, false, ACTIVATED);
 DEFINE_BINARY(DIV, x / y, divide(x, y), div_quantized, true, ACTIVATED);
 DEFINE_BINARY(MAXIMUM, x > y ? x : y, x > y ? x : y, NULL, false, NUMBERS,

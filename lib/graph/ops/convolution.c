@@ -21,7 +21,8 @@ static int check_bias(const struct npu_node *node, int32_t channels)
 	if (bias->type == NPU_DTYPE_INT64 && input->type != NPU_DTYPE_INT16)
 		return npu_refuse(node, "bias '%.80s' is int64, but must be int32", bias->name);
 	if (product > 0 && bias->quant.scale > 0 && output->type != NPU_DTYPE_INT32 &&
-	    fabs(product - bias->quant.scale) > BIAS_SCALE_TOLERANCE * output->quant.scale)
+	    fabs(product - bias->quant.scale) >
+		    BIAS_SCALE_TOLERANCE * npu_quant_scale(&output->quant, 0))
 		return npu_refuse(node, "bias '%.80s' has scale %g, but input and filter give %g",
 				  bias->name, bias->quant.scale, product);
 	return 0;
@@ -212,9 +213,14 @@ static int infer_fully_connected(struct npu_node *node)
 static int add_missing_bias(struct npu_node *node)
 {
 	const struct npu_operand *output = npu_output(node, 0);
-	enum npu_dtype type = output->type == NPU_DTYPE_INT16 ? NPU_DTYPE_INT64 : NPU_DTYPE_INT32;
-	int index;
+	enum npu_dtype type =
+		npu_input(node, 0)->type == NPU_DTYPE_INT16 ? NPU_DTYPE_INT64 : NPU_DTYPE_INT32;
+	int index = npu_need_scales_by_channel(node, output);
 
+	if (index)
+		return index;
+	if (output->quant.channel_count && node->attr->activation > NPU_ACTIVATION_RELU)
+		return npu_refuse(node, "with a scale for each channel, it takes only RELU");
 	if (npu_input(node, 2))
 		return 0;
 	index = npu_new_zeros(node, npu_dtype_is_float(output->type) ? output->type : type,
@@ -279,8 +285,10 @@ static int transpose_matrices(const struct npu_node *node, uint32_t slot)
 static int simplify_batch_matmul(struct npu_node *node)
 {
 	struct npu_operation *op = node->op;
-	int err = op->attr.transpose_a ? transpose_matrices(node, 0) : 0;
+	int err = npu_need_scales_by_channel(node, npu_output(node, 0));
 
+	if (!err && op->attr.transpose_a)
+		err = transpose_matrices(node, 0);
 	op->attr.transpose_a = 0;
 	op->attr.activation = NPU_ACTIVATION_NONE;
 	if (err)

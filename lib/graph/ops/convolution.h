@@ -60,6 +60,13 @@ static inline struct npu_shape npu_matrix_batch(const struct npu_operand *operan
 	return batch;
 }
 
+/* Whether the sums have 48 bits, and go through npu_rescale_apply_wide(). Others wrap at 32. */
+static inline bool npu_convolution_has_long_sums(const struct npu_operand *input,
+						 const struct npu_operand *bias)
+{
+	return bias ? bias->type == NPU_DTYPE_INT64 : input->type == NPU_DTYPE_INT16;
+}
+
 uint64_t npu_convolution_scratch(const struct npu_call *call);
 int npu_convolution_run(const struct npu_call *call);
 

@@ -105,7 +105,7 @@ static int64_t finish_integer(const struct job *job, int64_t sum, size_t channel
 				npu_load_integer(job->bias->type, job->bias_data, channel));
 	if (job->output->type == NPU_DTYPE_INT32)
 		return (int32_t)sum;
-	if (job->bias ? job->bias->type == NPU_DTYPE_INT64 : job->input->type == NPU_DTYPE_INT16)
+	if (npu_convolution_has_long_sums(job->input, job->bias))
 		scaled = npu_rescale_apply_wide(sum, job->rescales[channel]);
 	else
 		scaled = npu_rescale_apply((int32_t)sum, job->rescales[channel]);

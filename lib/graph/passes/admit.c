@@ -69,7 +69,7 @@ int npu_admit_transpose(const struct npu_node *node, int input, struct npu_shape
 	return npu_admit_unary(node, NPU_OP_TRANSPOSE, &attr, input, output);
 }
 
-static int admit_to_float(const struct npu_node *node, int input)
+int npu_admit_to_float(const struct npu_node *node, int input)
 {
 	if (node->graph->operands[input].type == NPU_DTYPE_FLOAT32)
 		return input;
@@ -123,7 +123,7 @@ static int convert_inputs(const struct npu_node *node)
 
 		if (!npu_input(node, slot) || !holds_reals(op, false, slot))
 			continue;
-		converted = admit_to_float(node, (int)op->inputs[slot]);
+		converted = npu_admit_to_float(node, (int)op->inputs[slot]);
 		if (converted < 0)
 			return converted;
 		op->inputs[slot] = converted;

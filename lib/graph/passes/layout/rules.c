@@ -28,8 +28,10 @@ static enum rule rule_of(const struct npu_graph *graph, const struct npu_operati
 	case NPU_OP_CONCATENATION:
 	case NPU_OP_CUMSUM:
 	case NPU_OP_L2_NORMALIZATION:
+	case NPU_OP_LAYER_NORM:
 	case NPU_OP_LOCAL_RESPONSE_NORMALIZATION:
 	case NPU_OP_LOG_SOFTMAX:
+	case NPU_OP_RMS_NORM:
 	case NPU_OP_SOFTMAX:
 		return ALONG_AXIS;
 	case NPU_OP_GATHER:
