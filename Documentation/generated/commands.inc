@@ -165,141 +165,195 @@ A COMPUTE command: a loop over channel tiles, output rows, output columns, kerne
    * - 75:75
      - SUM_IS_B
      - ADDS: the sum's byte and B change places in the addition.
-   * - 83:76
+   * - 76:76
+     - SHUFFLES
+     - REDUCE: the reads go to the shuffler instead. See the fields of a shuffle.
+   * - 84:77
      - SUM_ZERO_POINT
      - ADDS: of the sum's byte, as unsigned.
-   * - 99:84
+   * - 100:85
      - CHANNELS_LAST
      - Output channels, less one.
-   * - 115:100
+   * - 116:101
      - ROWS_LAST
      - Output rows, or pairs of them, less one.
-   * - 131:116
+   * - 132:117
      - COLUMNS_LAST
      - Output columns (SLIDE: input columns), less one.
-   * - 147:132
+   * - 148:133
      - RUN_LAST
      - CONV, REDUCE: contiguous bytes at each kernel column, less one. Else 0.
-   * - 148:148
+   * - 149:149
      - RUN_GAP
      - CONV: an unused line of weights follows each run.
-   * - 160:149
+   * - 161:150
      - KERNEL_ROWS_LAST
      - Kernel rows, less one.
-   * - 172:161
+   * - 173:162
      - KERNEL_COLUMNS_LAST
      - Kernel columns, less one.
-   * - 175:173
+   * - 176:174
      - SLIDE_LEAD
      - SLIDE: input columns of a row before the one that completes an output.
-   * - 183:176
+   * - 184:177
      - SLIDE_STRIDE
      - SLIDE: input columns between outputs.
-   * - 203:184
+   * - 204:185
      - A_BASE
      - The start of A's buffer.
-   * - 224:204
+   * - 225:205
      - A_SIZE
      - Its size in bytes.
-   * - 244:225
+   * - 245:226
      - A_ROW
      - The first kernel row's offset in the buffer.
-   * - 264:245
+   * - 265:246
      - A_ROW_STEP
      - What each output row adds to it, at most A_SIZE.
-   * - 284:265
+   * - 285:266
      - A_TAP_STEP
      - What each kernel row adds to it, at most A_SIZE.
-   * - 304:285
+   * - 305:286
      - A_TAP2_STEP
      - What two kernel rows add to it, modulo A_SIZE.
-   * - 324:305
+   * - 325:306
      - A_READ_STEP
      - What the kernel rows of one read add: 3 rows, or 1 in CONV and REDUCE.
-   * - 332:325
+   * - 333:326
      - A_TILE_STEP
      - What each channel tile adds to A_BASE.
-   * - 350:333
+   * - 351:334
      - Y
      - Signed. The first kernel row's number.
-   * - 362:351
+   * - 363:352
      - Y_STEP
      - What each output row adds to it.
-   * - 374:363
+   * - 375:364
      - Y_TAP_STEP
      - What each kernel row adds to it.
-   * - 388:375
+   * - 389:376
      - Y_READ_STEP
      - What the kernel rows of one read add to it.
-   * - 405:389
+   * - 406:390
      - Y_LIMIT
      - Rows from 0 to below this exist.
-   * - 427:406
+   * - 428:407
      - X
      - Signed. The first kernel column's byte offset in its row.
-   * - 447:428
+   * - 448:429
      - X_STEP
      - What each output column adds to it.
-   * - 467:448
+   * - 468:449
      - X_TAP_STEP
      - What each kernel column adds to it.
-   * - 488:468
+   * - 489:469
      - X_LIMIT
      - Offsets from 0 to below this exist.
-   * - 508:489
+   * - 509:490
      - B_ADDRESS
      - ADD, MUL, ADDS: where B starts.
-   * - 528:509
+   * - 529:510
      - B_ROW_STEP
      - Bytes between its rows.
-   * - 548:529
+   * - 549:530
      - B_COLUMN_STEP
      - Bytes between its columns; with ADDS, from the end of a tile's vectors.
-   * - 556:549
+   * - 557:550
      - B_TILE_STEP
      - Bytes between its channel tiles.
-   * - 576:557
+   * - 577:558
      - OUT_ADDRESS
      - Where the output starts.
-   * - 596:577
+   * - 597:578
      - OUT_ROW_STEP
      - Bytes between its rows.
-   * - 616:597
+   * - 617:598
      - OUT_COLUMN_STEP
      - Bytes between its columns.
-   * - 628:617
+   * - 629:618
      - WEIGHT_ROW
      - The first tile's parameters, a row for each vector. Its weights follow.
-   * - 640:629
+   * - 641:630
      - TILE_ROWS
      - Ring rows for each tile, with the parameters.
-   * - 648:641
+   * - 649:642
      - A_ZERO_POINT
      - As unsigned.
-   * - 656:649
+   * - 657:650
      - B_ZERO_POINT
      - As unsigned.
-   * - 664:657
+   * - 665:658
      - OUT_ZERO_POINT
      - As unsigned.
-   * - 672:665
+   * - 673:666
      - OUT_MIN
      - As unsigned.
-   * - 680:673
+   * - 681:674
      - OUT_MAX
      - As unsigned.
-   * - 711:681
+   * - 712:682
      - MULTIPLIER
      - The result is the sum x MULTIPLIER / 2^(MIN_SHIFT + SHIFT).
-   * - 717:712
+   * - 718:713
      - SHIFT
      - From 0 to 41.
-   * - 748:718
+   * - 749:719
      - B_MULTIPLIER
      - ADD: B x 2^20 is rescaled by B_MULTIPLIER / 2^(31 + B_SHIFT).
-   * - 753:749
+   * - 754:750
      - B_SHIFT
      - From 0 to 31. MUL: must be 0.
+
+Fields of a shuffle
+~~~~~~~~~~~~~~~~~~~
+
+With SHUFFLES, the reads of one output's window form a block, and the shuffler writes that block's bytes in another order. A block must have at least as many reads as writes. Each step below, and also OUT_COLUMN_STEP and OUT_ROW_STEP, leads from one write to the next. The bits are those of the fields B_ADDRESS, B_ROW_STEP, B_COLUMN_STEP, A_TAP_STEP, A_TAP2_STEP, WEIGHT_ROW, TILE_ROWS, B_ZERO_POINT, OUT_ZERO_POINT, OUT_MIN, OUT_MAX, MULTIPLIER, B_MULTIPLIER, taken end to end.
+
+.. list-table::
+   :header-rows: 1
+
+   * - Bits
+     - Field
+     - Meaning
+   * - 19:0
+     - INNER_STEP
+     - Bytes between the writes of the inner loop.
+   * - 39:20
+     - OUTER_STEP
+     - Bytes to the next turn of the outer loop.
+   * - 59:40
+     - TILE_STEP
+     - Bytes to the next tile.
+   * - 63:60
+     - BYTES_LAST
+     - Bytes in a write, less one.
+   * - 67:64
+     - INNER_LAST
+     - Writes in the inner loop, less one.
+   * - 71:68
+     - OUTER_LAST
+     - Turns of the outer loop, less one.
+   * - 75:72
+     - READ_TURN
+     - Byte n of read r goes to bank n + r x READ_TURN, modulo the banks.
+   * - 79:76
+     - INNER_TURN
+     - How many banks further on each write of the inner loop takes its bytes.
+   * - 83:80
+     - OUTER_TURN
+     - The same for each turn of the outer loop.
+   * - 115:84
+     - SOURCES_LOW
+     - Four bits for each of bytes 0 to 7 of the first write: its bank.
+   * - 147:116
+     - SOURCES_HIGH
+     - The same for bytes 8 to 15.
+   * - 179:148
+     - READS_LOW
+     - Four bits for each of banks 0 to 7: the read that it gives the first write.
+   * - 211:180
+     - READS_HIGH
+     - The same for banks 8 to 15.
 
 UNIT values
 ~~~~~~~~~~~
@@ -381,6 +435,9 @@ Constants
    * - MARK
      - 2
      - The MARK field of every command.
+   * - SHUFFLE_READS
+     - 16
+     - The most reads in a block of the shuffler.
    * - STAMP_SLOTS
      - 32
      - The last commands of each unit whose times are kept.

@@ -82,6 +82,12 @@
      - 1024
      - 512
      - 512
+   * - It has a shuffler
+     - no
+     - yes
+     - yes
+     - yes
+     - yes
    * - Weights can be parked in activation memory
      - no
      - yes

@@ -35,9 +35,12 @@ The shape of the array, which has LANES x COLUMNS x SETS x PIXELS multipliers.
    * - Bits
      - Field
      - Meaning
-   * - 5:0
+   * - 4:0
      - LANES
      - Input bytes multiplied in a cycle.
+   * - 5:5
+     - SHUFFLES
+     - There is a shuffler, as wide as the lesser of COLUMNS and LANES.
    * - 6:6
      - ADDS
      - The output lanes can add a tensor to a convolution's results, or pool them.

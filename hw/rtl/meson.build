@@ -30,6 +30,7 @@ rtl_sources = files(
   'npu_registers.sv',
   'npu_rescale.sv',
   'npu_sequencer.sv',
+  'npu_shuffler.sv',
   'npu_skipper.sv',
   'npu_top.sv',
   'npu_two_lanes.sv',

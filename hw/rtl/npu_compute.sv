@@ -9,6 +9,7 @@ module npu_compute
     parameter int Sets = 1,
     parameter int Pixels = 1,
     parameter bit Adds = 1,
+    parameter bit Shuffles = 1,
     parameter int DspBits = 25,
     parameter int WordBytes = 16,
     parameter bit UltraRam = 0,
@@ -23,6 +24,9 @@ module npu_compute
     output logic     take_o,
     output logic     end_o,
     input  logic     pause_i,  // issue no steps
+
+    input logic       clearing_i,
+    input logic [4:0] clear_row_i,
 
     output read_t                  read_o     [WindowRows],
     input  logic [8*WordBytes-1:0] read_data_i[WindowRows],
@@ -60,6 +64,7 @@ module npu_compute
       command_q.shape <= conv ? command_i.shape : '0;
       command_q.vectors_last <= conv ? command_i.vectors_last & 3'(4 * Sets - 1) : '0;
       command_q.relay <= command_i.mode == ModeWalk && command_i.relay;
+      command_q.shuffles <= command_i.mode == ModeReduce && command_i.shuffles && Shuffles;
       command_q.paired <= conv && command_i.paired && Pixels > 1;
       command_q.adds <= conv && command_i.adds && !command_i.wide && Adds;
     end
@@ -78,7 +83,7 @@ module npu_compute
   end
 
   logic step_valid, reader_ready, issues, skipper_room, addend_room, may_issue_q, early_valid, valid_q;
-  step_t step, early_step, step_q;
+  step_t step, turned_step, early_step, step_q;
   place_t place;
   logic [WordBytes*OperandBits-1:0] operands[WindowRows];
   logic [StepBytes*OperandBits-1:0] pixels[Pixels];
@@ -108,7 +113,7 @@ module npu_compute
       .rst_ni,
       .command_i(command_q),
       .valid_i(step_valid && may_issue_q),
-      .step_i(step),
+      .step_i(turned_step),
       .place_i(place),
       .ready_o(reader_ready),
       .read_o,
@@ -118,6 +123,54 @@ module npu_compute
       .operands_o(operands),
       .nonzero_o(nonzero)
   );
+
+  logic shuffled_valid, shuffled_end;
+  chip_address_t shuffled_address;
+  logic [Columns-1:0] shuffled_mask;
+  logic [8*Columns-1:0] shuffled_data;
+
+  if (Shuffles) begin : g_shuffler
+    localparam int Bytes = Columns < Lanes ? Columns : Lanes;
+
+    logic [3:0] phase;
+    logic [Bytes-1:0] mask;
+    logic [8*Bytes-1:0] data;
+
+    assign {shuffled_mask, shuffled_data} = {Columns'(mask), (8 * Columns)'(data)};
+
+    always_comb begin
+      turned_step = step;
+      turned_step.phase |= phase;
+    end
+
+    npu_shuffler #(
+        .Bytes(Bytes),
+        .WordBytes(WordBytes)
+    ) u_shuffler (
+        .clk_i,
+        .rst_ni,
+        .start_i(start_q),
+        .command_i(command_q),
+        .clearing_i,
+        .clear_row_i,
+        .issues_i(command_q.shuffles && issues && step.token.fire),
+        .ends_block_i(step.ends_sum),
+        .phase_o(phase),
+        .early_valid_i(command_q.shuffles && early_valid && early_step.token.fire),
+        .early_step_i(early_step),
+        .operands_i(operands[0]),
+        .valid_o(shuffled_valid),
+        .address_o(shuffled_address),
+        .mask_o(mask),
+        .data_o(data),
+        .end_o(shuffled_end)
+    );
+  end else begin : g_no_shuffler
+    logic unused_clearing;
+
+    assign {turned_step, unused_clearing} = {step, ^{clearing_i, clear_row_i}};
+    assign {shuffled_valid, shuffled_end, shuffled_address, shuffled_mask, shuffled_data} = '0;
+  end
 
   if (Pixels == 1) begin : g_two_words
     assign pixels[0] = {operands[1], operands[0]};
@@ -152,7 +205,7 @@ module npu_compute
       .working_o(working)
   );
 
-  assign token0 = conv_q ? skipped_token : early_valid ? early_step.token : '0;
+  assign token0 = conv_q ? skipped_token : early_valid && !command_q.shuffles ? early_step.token : '0;
   assign weights_read_o = token0.parameters || (token0.fire && (conv_q || depthwise_q));
   assign bank_conflict_o = !reader_ready;
 
@@ -289,6 +342,11 @@ module npu_compute
       .token_i(result_token),
       .results_i(results),
       .sums_i(sums),
+      .shuffled_valid_i(shuffled_valid),
+      .shuffled_address_i(shuffled_address),
+      .shuffled_mask_i(shuffled_mask),
+      .shuffled_data_i(shuffled_data),
+      .shuffled_end_i(shuffled_end),
       .valid_o(result_valid_o),
       .address_o(result_address_o),
       .mask_o(result_mask_o),

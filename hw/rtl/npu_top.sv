@@ -117,7 +117,8 @@ module npu_top
 
   npu_registers #(
       .ArrayWord(array_word_t'{
-          lanes: 6'(Lanes),
+          lanes: 5'(Lanes),
+          shuffles: Shape.shuffles != 0,
           adds: Shape.adds != 0,
           columns: 8'(Columns),
           bus_bytes: 8'(BusBytes),
@@ -559,6 +560,7 @@ module npu_top
       .Sets(Sets),
       .Pixels(Pixels),
       .Adds(Shape.adds != 0),
+      .Shuffles(Shape.shuffles != 0),
       .DspBits(DspBits),
       .WordBytes(WordBytes),
       .UltraRam(UltraRam),
@@ -572,6 +574,8 @@ module npu_top
       .take_o(takes[UnitCompute]),
       .end_o(ends[UnitCompute]),
       .pause_i(dma_starved),
+      .clearing_i(clearing),
+      .clear_row_i(clear_row[4:0]),
       .read_o(compute_reads),
       .read_data_i(compute_data),
       .weights_read_o(weights_read),

@@ -18,6 +18,13 @@ module npu_writer
     input logic        [ 7:0] results_i[Columns],
     input logic signed [31:0] sums_i   [Columns],  // held for four cycles
 
+    // The shuffler has placed its own vectors.
+    input logic                 shuffled_valid_i,
+    input chip_address_t        shuffled_address_i,
+    input logic [  Columns-1:0] shuffled_mask_i,
+    input logic [8*Columns-1:0] shuffled_data_i,
+    input logic                 shuffled_end_i,
+
     output logic                 valid_o,
     output chip_address_t        address_o,
     output logic [  Columns-1:0] mask_o,
@@ -45,10 +52,12 @@ module npu_writer
   always_ff @(posedge clk_i) begin
     held_q <= token;
     quarter_q <= !rst_ni || complete ? '0 : quarter_q + 1'b1;
-    valid_o <= rst_ni && token.emit;
-    end_o <= rst_ni && token.ends_command && complete;
+    valid_o <= rst_ni && (token.emit || shuffled_valid_i);
+    end_o <= rst_ni && ((token.ends_command && complete) || shuffled_end_i);
 
-    if (token.emit) begin
+    if (shuffled_valid_i) begin
+      {address_o, mask_o, data_o} <= {shuffled_address_i, shuffled_mask_i, shuffled_data_i};
+    end else if (token.emit) begin
       address_o <= address_q;
       mask_o <= writes_left_q < 0 ? '0 : writes_left_q == 0 ? last_mask_q : '1;
       if (command_i.wide) begin

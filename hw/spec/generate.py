@@ -44,6 +44,15 @@ def command_fields(command: Spec) -> list[Field]:
     return fields
 
 
+def overlays_of(spec: Spec) -> Iterator[tuple[Spec, list[Field]]]:
+    """Each overlay, with its size, and with its hosts at their places in it."""
+    compute = next(command for command in spec["command"] if command["name"] == "compute")
+    by_name = {field[0]: field for field in compute["fields"]}
+    for overlay in spec["overlay"]:
+        hosts = command_fields(compute | {"fields": [by_name[name] for name in overlay["hosts"]]})
+        yield overlay | {"bytes": sum(host.width for host in hosts) // 8}, hosts
+
+
 def engines_of(spec: Spec) -> dict[str, dict[str, int]]:
     table = spec["engines"]
     return {
@@ -82,18 +91,27 @@ def c_registers(spec: Spec) -> Lines:
                 yield f"#define NPU_{name}_{field.name}_SHIFT {field.low}"
 
 
+def c_field_list(name: str, fields: list[Field]) -> Lines:
+    yield f"#define NPU_{name}(X) \\"
+    yield " \\\n".join(
+        f"\tX({f.name.lower()}, {f.low}, {f.width}, {f.signed:d})"
+        for f in fields
+        if f.name not in ("HEADER", "RESERVED")
+    )
+
+
 def c_commands(spec: Spec) -> Lines:
     yield from c_shared(spec)
     for command in spec["command"]:
         name = command["name"].upper()
         yield f"\n#define NPU_{name}_BYTES {command['bytes']}"
         yield "/* X(member, lowest bit, width, signed) */"
-        yield f"#define NPU_{name}_FIELDS(X) \\"
-        yield " \\\n".join(
-            f"\tX({f.name.lower()}, {f.low}, {f.width}, {f.signed:d})"
-            for f in command_fields(command)
-            if f.name not in ("HEADER", "RESERVED")
-        )
+        yield from c_field_list(f"{name}_FIELDS", command_fields(command))
+    for overlay, hosts in overlays_of(spec):
+        name = overlay["name"].upper()
+        yield ""
+        yield from c_field_list(f"{name}_FIELDS", command_fields(overlay))
+        yield from c_field_list(f"{name}_HOSTS", hosts)
 
 
 def c_header(guard: str, body: Lines) -> Lines:
@@ -115,6 +133,15 @@ def sv_struct(name: str, bits: int, fields: list[Field]) -> Lines:
         yield f"    {kind} {field.name.lower()};"
         bits = field.low
     yield f"  }} {name}_t;"
+
+
+def sv_overlay(overlay: Spec, hosts: list[Field]) -> Lines:
+    name = overlay["name"]
+    yield from sv_struct(name, sum(host.width for host in hosts), command_fields(overlay))
+    yield "\n  /* verilator lint_off UNUSEDSIGNAL */"
+    yield f"  function automatic {name}_t {name}_of(compute_t command);\n    return {{"
+    yield ",\n".join(f"      command.{host.name.lower()}" for host in reversed(hosts))
+    yield "    };\n  endfunction\n  /* verilator lint_on UNUSEDSIGNAL */"
 
 
 def sv_engines(spec: Spec) -> Lines:
@@ -147,6 +174,8 @@ def sv_package(engine: Spec, commands: Spec) -> Lines:
             yield from sv_struct(f"{owner['name'].lower()}_word", 32, placed_fields(owner))
     for command in commands["command"]:
         yield from sv_struct(command["name"], command["bytes"] * 8, command_fields(command))
+    for overlay, hosts in overlays_of(commands):
+        yield from sv_overlay(overlay, hosts)
     yield from sv_engines(engine)
     yield "endpackage"
 
@@ -186,6 +215,10 @@ def rst_reference(spec: Spec) -> Lines:
     for command in spec.get("command", []):
         title = f"{command['name'].title()} ({command['bytes']} bytes)"
         yield from rst_fields(title, command["doc"], command_fields(command))
+    for overlay, hosts in overlays_of(spec) if "overlay" in spec else ():
+        names = ", ".join(host.name for host in hosts)
+        doc = f"{overlay['doc']} The bits are those of the fields {names}, taken end to end."
+        yield from rst_fields(f"Fields of a {overlay['name']}", doc, command_fields(overlay))
     for enum in spec["enum"]:
         yield from rst_fields(f"{enum['name']} values", "", [])
         rows = [[str(i), name, doc] for i, (name, doc) in enumerate(enum["values"])]

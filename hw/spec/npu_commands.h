@@ -6,6 +6,7 @@
 #define NPU_WAIT_BITS 10
 #define NPU_MIN_SHIFT 22
 #define NPU_MARK 2
+#define NPU_SHUFFLE_READS 16
 #define NPU_STAMP_SLOTS 32
 
 enum npu_unit {
@@ -97,50 +98,80 @@ enum npu_mode {
 	X(adds, 73, 1, 0) \
 	X(pools, 74, 1, 0) \
 	X(sum_is_b, 75, 1, 0) \
-	X(sum_zero_point, 76, 8, 0) \
-	X(channels_last, 84, 16, 0) \
-	X(rows_last, 100, 16, 0) \
-	X(columns_last, 116, 16, 0) \
-	X(run_last, 132, 16, 0) \
-	X(run_gap, 148, 1, 0) \
-	X(kernel_rows_last, 149, 12, 0) \
-	X(kernel_columns_last, 161, 12, 0) \
-	X(slide_lead, 173, 3, 0) \
-	X(slide_stride, 176, 8, 0) \
-	X(a_base, 184, 20, 0) \
-	X(a_size, 204, 21, 0) \
-	X(a_row, 225, 20, 0) \
-	X(a_row_step, 245, 20, 0) \
-	X(a_tap_step, 265, 20, 0) \
-	X(a_tap2_step, 285, 20, 0) \
-	X(a_read_step, 305, 20, 0) \
-	X(a_tile_step, 325, 8, 0) \
-	X(y, 333, 18, 1) \
-	X(y_step, 351, 12, 0) \
-	X(y_tap_step, 363, 12, 0) \
-	X(y_read_step, 375, 14, 0) \
-	X(y_limit, 389, 17, 0) \
-	X(x, 406, 22, 1) \
-	X(x_step, 428, 20, 0) \
-	X(x_tap_step, 448, 20, 0) \
-	X(x_limit, 468, 21, 0) \
-	X(b_address, 489, 20, 0) \
-	X(b_row_step, 509, 20, 0) \
-	X(b_column_step, 529, 20, 0) \
-	X(b_tile_step, 549, 8, 0) \
-	X(out_address, 557, 20, 0) \
-	X(out_row_step, 577, 20, 0) \
-	X(out_column_step, 597, 20, 0) \
-	X(weight_row, 617, 12, 0) \
-	X(tile_rows, 629, 12, 0) \
-	X(a_zero_point, 641, 8, 0) \
-	X(b_zero_point, 649, 8, 0) \
-	X(out_zero_point, 657, 8, 0) \
-	X(out_min, 665, 8, 0) \
-	X(out_max, 673, 8, 0) \
-	X(multiplier, 681, 31, 0) \
-	X(shift, 712, 6, 0) \
-	X(b_multiplier, 718, 31, 0) \
-	X(b_shift, 749, 5, 0)
+	X(shuffles, 76, 1, 0) \
+	X(sum_zero_point, 77, 8, 0) \
+	X(channels_last, 85, 16, 0) \
+	X(rows_last, 101, 16, 0) \
+	X(columns_last, 117, 16, 0) \
+	X(run_last, 133, 16, 0) \
+	X(run_gap, 149, 1, 0) \
+	X(kernel_rows_last, 150, 12, 0) \
+	X(kernel_columns_last, 162, 12, 0) \
+	X(slide_lead, 174, 3, 0) \
+	X(slide_stride, 177, 8, 0) \
+	X(a_base, 185, 20, 0) \
+	X(a_size, 205, 21, 0) \
+	X(a_row, 226, 20, 0) \
+	X(a_row_step, 246, 20, 0) \
+	X(a_tap_step, 266, 20, 0) \
+	X(a_tap2_step, 286, 20, 0) \
+	X(a_read_step, 306, 20, 0) \
+	X(a_tile_step, 326, 8, 0) \
+	X(y, 334, 18, 1) \
+	X(y_step, 352, 12, 0) \
+	X(y_tap_step, 364, 12, 0) \
+	X(y_read_step, 376, 14, 0) \
+	X(y_limit, 390, 17, 0) \
+	X(x, 407, 22, 1) \
+	X(x_step, 429, 20, 0) \
+	X(x_tap_step, 449, 20, 0) \
+	X(x_limit, 469, 21, 0) \
+	X(b_address, 490, 20, 0) \
+	X(b_row_step, 510, 20, 0) \
+	X(b_column_step, 530, 20, 0) \
+	X(b_tile_step, 550, 8, 0) \
+	X(out_address, 558, 20, 0) \
+	X(out_row_step, 578, 20, 0) \
+	X(out_column_step, 598, 20, 0) \
+	X(weight_row, 618, 12, 0) \
+	X(tile_rows, 630, 12, 0) \
+	X(a_zero_point, 642, 8, 0) \
+	X(b_zero_point, 650, 8, 0) \
+	X(out_zero_point, 658, 8, 0) \
+	X(out_min, 666, 8, 0) \
+	X(out_max, 674, 8, 0) \
+	X(multiplier, 682, 31, 0) \
+	X(shift, 713, 6, 0) \
+	X(b_multiplier, 719, 31, 0) \
+	X(b_shift, 750, 5, 0)
+
+#define NPU_SHUFFLE_FIELDS(X) \
+	X(inner_step, 0, 20, 0) \
+	X(outer_step, 20, 20, 0) \
+	X(tile_step, 40, 20, 0) \
+	X(bytes_last, 60, 4, 0) \
+	X(inner_last, 64, 4, 0) \
+	X(outer_last, 68, 4, 0) \
+	X(read_turn, 72, 4, 0) \
+	X(inner_turn, 76, 4, 0) \
+	X(outer_turn, 80, 4, 0) \
+	X(sources_low, 84, 32, 0) \
+	X(sources_high, 116, 32, 0) \
+	X(reads_low, 148, 32, 0) \
+	X(reads_high, 180, 32, 0)
+#define NPU_SHUFFLE_HOSTS(X) \
+	X(b_address, 0, 20, 0) \
+	X(b_row_step, 20, 20, 0) \
+	X(b_column_step, 40, 20, 0) \
+	X(a_tap_step, 60, 20, 0) \
+	X(a_tap2_step, 80, 20, 0) \
+	X(weight_row, 100, 12, 0) \
+	X(tile_rows, 112, 12, 0) \
+	X(b_zero_point, 124, 8, 0) \
+	X(out_zero_point, 132, 8, 0) \
+	X(out_min, 140, 8, 0) \
+	X(out_max, 148, 8, 0) \
+	X(multiplier, 156, 31, 0) \
+	X(b_multiplier, 187, 31, 0)
 
 #endif

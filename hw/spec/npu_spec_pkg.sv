@@ -52,6 +52,7 @@ package npu_spec_pkg;
   localparam int WaitBits = 10;
   localparam int MinShift = 22;
   localparam int Mark = 2;
+  localparam int ShuffleReads = 16;
   localparam int StampSlots = 32;
 
   typedef enum logic [1:0] {
@@ -103,7 +104,8 @@ package npu_spec_pkg;
     logic [7:0] columns;
     logic [0:0] unused8;
     logic [0:0] adds;
-    logic [5:0] lanes;
+    logic [0:0] shuffles;
+    logic [4:0] lanes;
   } array_word_t;
 
   typedef struct packed {
@@ -181,7 +183,7 @@ package npu_spec_pkg;
   } transfer_t;
 
   typedef struct packed {
-    logic [13:0] unused768;
+    logic [12:0] unused768;
     logic [4:0] b_shift;
     logic [30:0] b_multiplier;
     logic [5:0] shift;
@@ -227,6 +229,7 @@ package npu_spec_pkg;
     logic [15:0] rows_last;
     logic [15:0] channels_last;
     logic [7:0] sum_zero_point;
+    logic [0:0] shuffles;
     logic [0:0] sum_is_b;
     logic [0:0] pools;
     logic [0:0] adds;
@@ -251,6 +254,43 @@ package npu_spec_pkg;
     header_t header;
   } compute_t;
 
+  typedef struct packed {
+    logic [5:0] unused218;
+    logic [31:0] reads_high;
+    logic [31:0] reads_low;
+    logic [31:0] sources_high;
+    logic [31:0] sources_low;
+    logic [3:0] outer_turn;
+    logic [3:0] inner_turn;
+    logic [3:0] read_turn;
+    logic [3:0] outer_last;
+    logic [3:0] inner_last;
+    logic [3:0] bytes_last;
+    logic [19:0] tile_step;
+    logic [19:0] outer_step;
+    logic [19:0] inner_step;
+  } shuffle_t;
+
+  /* verilator lint_off UNUSEDSIGNAL */
+  function automatic shuffle_t shuffle_of(compute_t command);
+    return {
+      command.b_multiplier,
+      command.multiplier,
+      command.out_max,
+      command.out_min,
+      command.out_zero_point,
+      command.b_zero_point,
+      command.tile_rows,
+      command.weight_row,
+      command.a_tap2_step,
+      command.a_tap_step,
+      command.b_column_step,
+      command.b_row_step,
+      command.b_address
+    };
+  endfunction
+  /* verilator lint_on UNUSEDSIGNAL */
+
   typedef logic [8*16-1:0] engine_name_t;
 
   typedef struct packed {
@@ -265,6 +305,7 @@ package npu_spec_pkg;
     int activation_kib;
     int ultra_ram;
     int weight_rows;
+    int shuffles;
     int parks;
   } engine_t;
 
@@ -283,6 +324,7 @@ package npu_spec_pkg;
       engine.activation_kib = 128;
       engine.ultra_ram = 0;
       engine.weight_rows = 1024;
+      engine.shuffles = 0;
       engine.parks = 0;
     end
     if (name == engine_name_t'("fpga-256")) begin
@@ -297,6 +339,7 @@ package npu_spec_pkg;
       engine.activation_kib = 256;
       engine.ultra_ram = 0;
       engine.weight_rows = 512;
+      engine.shuffles = 1;
       engine.parks = 1;
     end
     if (name == engine_name_t'("pynq-z2")) begin
@@ -311,6 +354,7 @@ package npu_spec_pkg;
       engine.activation_kib = 256;
       engine.ultra_ram = 0;
       engine.weight_rows = 1024;
+      engine.shuffles = 1;
       engine.parks = 0;
     end
     if (name == engine_name_t'("ultra96")) begin
@@ -325,6 +369,7 @@ package npu_spec_pkg;
       engine.activation_kib = 512;
       engine.ultra_ram = 0;
       engine.weight_rows = 512;
+      engine.shuffles = 1;
       engine.parks = 0;
     end
     if (name == engine_name_t'("kv260")) begin
@@ -339,6 +384,7 @@ package npu_spec_pkg;
       engine.activation_kib = 1024;
       engine.ultra_ram = 1;
       engine.weight_rows = 512;
+      engine.shuffles = 1;
       engine.parks = 0;
     end
     return engine;

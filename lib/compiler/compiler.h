@@ -23,8 +23,9 @@ struct npu_target {
 	uint32_t activation_bytes;
 	uint32_t weight_rows;
 	uint32_t sets, pixels, ports;
-	uint32_t adds;	/* a convolution can end in an ADD */
-	uint32_t parks; /* 1 if coded weights can wait in activation memory */
+	uint32_t adds;	   /* a convolution can end in an ADD */
+	uint32_t parks;	   /* 1 if coded weights can wait in activation memory */
+	uint32_t shuffles; /* 1 if it has a shuffler */
 };
 
 static inline struct npu_target npu_target_from_registers(uint32_t version, uint32_t array,
@@ -43,6 +44,7 @@ static inline struct npu_target npu_target_from_registers(uint32_t version, uint
 		.ports = FIELD(array, NPU_ARRAY_PORTS),
 		.adds = !!(array & NPU_ARRAY_ADDS),
 		.parks = !!(memory & NPU_MEMORY_PARKS),
+		.shuffles = !!(array & NPU_ARRAY_SHUFFLES),
 	};
 #undef FIELD
 }
@@ -62,6 +64,12 @@ static inline uint32_t npu_target_read_bytes(const struct npu_target *target)
 static inline int32_t npu_target_word_bytes(const struct npu_target *target)
 {
 	return (int32_t)(target->lanes * target->pixels);
+}
+
+/* The bytes that the shuffler reads or writes at once. */
+static inline int32_t npu_target_shuffle_bytes(const struct npu_target *target)
+{
+	return (int32_t)(target->columns < target->lanes ? target->columns : target->lanes);
 }
 
 /* The weights in a row of the ring. */

@@ -5,11 +5,11 @@
 #include "tests/random/generator.h"
 
 const struct npu_target targets[TARGET_COUNT] = {
-	{ NPU_COMMAND_VERSION, 16, 16, 8, 256 << 10, 512, 1, 1, 1, 1, 1 },
-	{ NPU_COMMAND_VERSION, 16, 4, 8, 128 << 10, 1024, 1, 1, 1, 0, 0 },
-	{ NPU_COMMAND_VERSION, 16, 32, 16, 1024 << 10, 512, 2, 2, 2, 0, 0 },
-	{ NPU_COMMAND_VERSION, 16, 16, 16, 512 << 10, 512, 2, 1, 1, 1, 0 },
-	{ NPU_COMMAND_VERSION, 16, 8, 8, 256 << 10, 1024, 2, 1, 1, 1, 0 },
+	{ NPU_COMMAND_VERSION, 16, 16, 8, 256 << 10, 512, 1, 1, 1, 1, 1, 1 },
+	{ NPU_COMMAND_VERSION, 16, 4, 8, 128 << 10, 1024, 1, 1, 1, 0, 0, 0 },
+	{ NPU_COMMAND_VERSION, 16, 32, 16, 1024 << 10, 512, 2, 2, 2, 0, 0, 1 },
+	{ NPU_COMMAND_VERSION, 16, 16, 16, 512 << 10, 512, 2, 1, 1, 1, 0, 1 },
+	{ NPU_COMMAND_VERSION, 16, 8, 8, 256 << 10, 1024, 2, 1, 1, 1, 0, 1 },
 };
 
 struct npu_compiler compiler;

@@ -7,6 +7,7 @@ arithmetic = executable('arithmetic', 'arithmetic.c', dependencies: rig)
 products = executable('products', 'products.c', dependencies: rig)
 registers = executable('registers', 'registers.c', dependencies: rig)
 transfers = executable('transfers', 'transfers.c', dependencies: rig)
+shuffler = executable('shuffler', 'shuffler.c', dependencies: rig)
 residue = executable('residue', 'residue.c', dependencies: rig)
 
 foreach board, engine : sim_boards
@@ -16,6 +17,7 @@ foreach board, engine : sim_boards
     test('products ' + board, products, args: tree, depends: sim_targets, suite: 'sim',
       timeout: 300)
     test('registers ' + board, registers, args: tree, depends: sim_targets, suite: 'sim')
+    test('shuffler ' + board, shuffler, args: tree, depends: sim_targets, suite: 'sim')
     test('transfers ' + board, transfers, args: tree, depends: sim_targets, suite: 'sim',
       timeout: 300)
     test('streams ' + board, streams, args: [tree, '500'], depends: sim_targets, suite: 'sim',

@@ -127,6 +127,8 @@ void rig_add_random(struct rig *rig, uint32_t wildness)
 			fields.out_min = 0;
 			fields.out_max = 255;
 		}
+		if (fields.shuffles && !rig_below(rig, 4))
+			fields.mode = NPU_MODE_REDUCE;
 		npu_compute_encode(stream_end(rig), &fields);
 	} else {
 		struct npu_transfer fields;

@@ -26,6 +26,10 @@ struct npu_compute {
 	NPU_COMPUTE_FIELDS(NPU_FIELD_MEMBER)
 };
 
+struct npu_shuffle_fields {
+	NPU_SHUFFLE_FIELDS(NPU_FIELD_MEMBER)
+};
+
 static inline bool npu_field_fits(int width, bool is_signed, int64_t value)
 {
 	return (uint64_t)(value + (is_signed ? INT64_C(1) << (width - 1) : 0)) >> width == 0;
@@ -53,6 +57,9 @@ static inline int64_t npu_field_get(const uint8_t *bytes, int low, int width, bo
 
 #define NPU_FIELD_PUT(name, low, width, is_signed) \
 	fits &= npu_field_put(bytes, low, width, is_signed, fields->name);
+
+#define NPU_FIELD_GET(name, low, width, is_signed) \
+	.name = npu_field_get(bytes, low, width, is_signed),
 
 /* Adds the header to an encoded command. The mark is set here, and the waits wrap. */
 static inline void npu_header_encode(uint8_t *bytes, const struct npu_header *fields)
@@ -83,6 +90,34 @@ static inline bool npu_compute_encode(uint8_t *bytes, const struct npu_compute *
 	memset(bytes, 0, NPU_COMPUTE_BYTES);
 	NPU_COMPUTE_FIELDS(NPU_FIELD_PUT)
 	return fits;
+}
+
+/* Makes the command a shuffle, with these fields in their hosts. Returns whether they fit. */
+static inline bool npu_compute_set_shuffle(struct npu_compute *command,
+					   const struct npu_shuffle_fields *fields)
+{
+	uint8_t bytes[NPU_COMPUTE_BYTES] = { 0 };
+	bool fits = true;
+
+	NPU_SHUFFLE_FIELDS(NPU_FIELD_PUT)
+#define NPU_HOST_GET(name, low, width, is_signed) \
+	command->name = npu_field_get(bytes, low, width, is_signed);
+	NPU_SHUFFLE_HOSTS(NPU_HOST_GET)
+#undef NPU_HOST_GET
+	command->mode = NPU_MODE_REDUCE;
+	command->shuffles = 1;
+	return fits;
+}
+
+static inline struct npu_shuffle_fields npu_compute_get_shuffle(const struct npu_compute *fields)
+{
+	uint8_t bytes[NPU_COMPUTE_BYTES] = { 0 };
+
+#define NPU_HOST_PUT(name, low, width, is_signed) \
+	npu_field_put(bytes, low, width, is_signed, fields->name);
+	NPU_SHUFFLE_HOSTS(NPU_HOST_PUT)
+#undef NPU_HOST_PUT
+	return (struct npu_shuffle_fields){ NPU_SHUFFLE_FIELDS(NPU_FIELD_GET) };
 }
 
 #endif

@@ -1,7 +1,6 @@
 // SPDX-License-Identifier: MIT
 #include "tests/compiler/emit/footprint.h"
 
-#define GET(name, low, width, is_signed) .name = npu_field_get(bytes, low, width, is_signed),
 #define BITS(value, name) (((value) & (name)) >> name##_SHIFT)
 
 /* For each word of activation memory, the last code in the image that was parked from there on. */
@@ -9,14 +8,14 @@ static int64_t parked_from[(1 << 20) / NPU_LANES];
 
 struct command decode_command(const uint8_t *bytes)
 {
-	struct command command = { .header = { NPU_HEADER_FIELDS(GET) } };
+	struct command command = { .header = { NPU_HEADER_FIELDS(NPU_FIELD_GET) } };
 
 	assert_int_equal(command.header.mark, NPU_MARK);
 	if (command.header.unit == NPU_UNIT_COMPUTE) {
-		command.compute = (struct npu_compute){ NPU_COMPUTE_FIELDS(GET) };
+		command.compute = (struct npu_compute){ NPU_COMPUTE_FIELDS(NPU_FIELD_GET) };
 		command.size = NPU_COMPUTE_BYTES;
 	} else {
-		command.transfer = (struct npu_transfer){ NPU_TRANSFER_FIELDS(GET) };
+		command.transfer = (struct npu_transfer){ NPU_TRANSFER_FIELDS(NPU_FIELD_GET) };
 		command.size = NPU_TRANSFER_BYTES;
 	}
 	return command;
