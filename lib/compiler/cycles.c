@@ -21,8 +21,7 @@ static uint64_t conv_steps(const struct npu_part *part)
 
 static uint64_t terms_of_a_lane(const struct npu_part *part)
 {
-	return howmany((uint64_t)part->y.taps * part->x.taps * part->depth,
-		       NPU_LANES >> part->shape.group_bits);
+	return howmany(npu_part_sum_length(part), NPU_LANES >> part->shape.group_bits);
 }
 
 /* An output lane writes one byte a cycle, or one in two if it adds as well. */
@@ -32,11 +31,21 @@ static uint64_t writing_cycles(const struct npu_part *part)
 	       (part->arithmetic->out.element_bytes + part->arithmetic->adds);
 }
 
+/* The vectors of a flat row are shared out among the tiles that the part would otherwise have. */
+static uint64_t tile_outputs(const struct npu_part *part, const struct npu_target *target)
+{
+	if (!npu_part_is_flat(part))
+		return part->x.count;
+	return howmany((uint64_t)part->x.count * part->channels,
+		       (uint64_t)target->columns * npu_part_tiles(part, target));
+}
+
 /* For one row of one tile of a part that is no convolution, if no reads clash. */
-static uint64_t window_row_cycles(const struct npu_part *part)
+static uint64_t window_row_cycles(const struct npu_part *part, const struct npu_target *target)
 {
 	const struct npu_encoding *a = &part->arithmetic->a;
-	uint64_t outputs = part->x.count, passes = howmany(part->y.taps, NPU_WINDOW_ROWS);
+	uint64_t outputs = tile_outputs(part, target),
+		 passes = howmany(part->y.taps, NPU_WINDOW_ROWS);
 	uint64_t pauses = outputs * (writing_cycles(part) - 1);
 
 	if (part->gait == NPU_GAIT_SLIDE)
@@ -54,10 +63,10 @@ static uint64_t window_row_cycles(const struct npu_part *part)
 	return outputs * passes * part->x.taps + pauses;
 }
 
-uint64_t npu_part_worst_row_cycles(const struct npu_part *part)
+uint64_t npu_part_worst_row_cycles(const struct npu_part *part, const struct npu_target *target)
 {
 	if (part->arithmetic->method != NPU_METHOD_CONV)
-		return window_row_cycles(part) * NPU_WINDOW_ROWS;
+		return window_row_cycles(part, target) * NPU_WINDOW_ROWS;
 	/* Runs that do not fill their steps may load the lanes unevenly. */
 	return part->x.count * (terms_of_a_lane(part) + writing_cycles(part) +
 				(part->depth % NPU_LANES ? conv_steps(part) : 0));
@@ -85,7 +94,7 @@ double npu_part_likely_cycles(const struct npu_part *part, const struct npu_targ
 	int32_t rows = howmany(part->y.count, pixels);
 
 	if (part->arithmetic->method != NPU_METHOD_CONV)
-		return tiles * rows * (double)window_row_cycles(part);
+		return tiles * rows * (double)window_row_cycles(part, target);
 	/* A pair skips only what is 0 in both of its pixels. */
 	if (pixels > 1)
 		density = sqrt(density);

@@ -266,6 +266,19 @@ bool npu_part_joins_taps(const struct npu_part *part)
 	return part->x.tap_step == 1 && part->depth == part->a.pixel_bytes;
 }
 
+bool npu_part_is_flat(const struct npu_part *part)
+{
+	const struct npu_axis *x = &part->x;
+	enum npu_method method = part->arithmetic->method;
+
+	return !part->weights && method != NPU_METHOD_CONV && method != NPU_METHOD_DEPTHWISE &&
+	       x->in_step == 1 && x->out_step == 1 && x->in >= x->in_first &&
+	       x->in + x->count - 1 + npu_axis_span(x) <= x->in_limit &&
+	       part->a.pixel_bytes == part->channels &&
+	       part->out.pixel_bytes == npu_part_output_bytes(part) &&
+	       (!part->b.map || (x->b_step == 1 && part->b.pixel_bytes == part->channels));
+}
+
 bool npu_part_pairs_rows(const struct npu_part *part, const struct npu_target *target)
 {
 	return target->pixels > 1 && part->arithmetic->method == NPU_METHOD_CONV &&

@@ -108,14 +108,17 @@ struct npu_filter {
 	const struct npu_rescale *scales; /* NULL if the arithmetic has the only one */
 
 	/*
-	 * Two ways to fill the array with a convolution of few channels, at the price of zeros.
-	 * Several groups may share a part, each seeing its own group_depth inputs. Or it may
-	 * compute several pixels, column_step apart, each with a copy of a filter of so many
-	 * columns.
+	 * Several groups of few channels may share a part, at the price of zeros. Each sees its own
+	 * group_depth inputs.
 	 */
 	int32_t group_outputs, group_depth;
-	int32_t pixels, columns, column_step;
 };
+
+/* The byte that stands for a weight of 0. */
+static inline uint8_t npu_filter_zero(const struct npu_filter *filter)
+{
+	return filter->zero_point ^ (filter->is_signed ? 0x80 : 0);
+}
 
 /*
  * How a convolution uses the array. Its lanes form 1, 2 or 4 groups, each with channels of its own.
@@ -147,7 +150,7 @@ struct npu_part {
 	struct npu_axis y, x;	       /* in rows and in pixels */
 	struct npu_channels a, b, out; /* with no map for A, every cell is padding */
 	int32_t channels;
-	int32_t depth; /* CONV: input channels */
+	int32_t depth; /* CONV: the input channels of a tap, which may be those of several pixels */
 	struct npu_weights *weights;
 	int32_t first_tile;
 	struct npu_array_shape shape;
@@ -223,6 +226,11 @@ struct npu_map *npu_map_dense(struct npu_compiler *compiler, struct npu_storage 
 struct npu_map *npu_map_view(struct npu_compiler *compiler, struct npu_storage *storage,
 			     const struct npu_view *view);
 struct npu_map *npu_map_scratch(struct npu_compiler *compiler, int32_t rows, int64_t row_bytes);
+static inline bool npu_map_is_whole_rows(const struct npu_map *map)
+{
+	return map->run_bytes == map->row_bytes;
+}
+
 /* Returns where a row starts in its storage, and how many rows from there are evenly spaced. */
 int64_t npu_map_locate(const struct npu_map *map, int32_t row, int32_t *even_rows, int64_t *stride);
 
@@ -259,8 +267,21 @@ int32_t npu_part_output_bytes(const struct npu_part *part);
 bool npu_part_has_gait(const struct npu_part *part, enum npu_gait gait);
 /* Whether each row of a convolution's kernel reads one run of bytes, and not one for each tap. */
 bool npu_part_joins_taps(const struct npu_part *part);
+/* Whether the engine can take each row as one long pixel, because it treats all channels alike. */
+bool npu_part_is_flat(const struct npu_part *part);
 /* Whether the engine computes two of the part's rows at once. */
 bool npu_part_pairs_rows(const struct npu_part *part, const struct npu_target *target);
+
+/* The pixels that one tap reads. */
+static inline int32_t npu_part_cell_pixels(const struct npu_part *part)
+{
+	return howmany(npu_part_input_bytes(part), MAX(part->a.pixel_bytes, 1));
+}
+
+static inline int64_t npu_part_sum_length(const struct npu_part *part)
+{
+	return (int64_t)part->y.taps * part->x.taps * part->depth;
+}
 
 static inline int32_t npu_part_vectors(const struct npu_part *part)
 {
@@ -291,7 +312,7 @@ static inline int32_t npu_part_row_lines(const struct npu_part *part)
 }
 
 /* Cycles for one row of one tile: at most, with no zeros to skip and a clash on every read. */
-uint64_t npu_part_worst_row_cycles(const struct npu_part *part);
+uint64_t npu_part_worst_row_cycles(const struct npu_part *part, const struct npu_target *target);
 /* Cycles for the whole part, as they are likely to be. */
 double npu_part_likely_cycles(const struct npu_part *part, const struct npu_target *target);
 

@@ -191,7 +191,7 @@ static const struct npu_part *compute_parts(struct emitter *emitter, const struc
 		portion.tiles =
 			npu_ring_next_tiles(&emitter->ring, first, portion.first_tile, end_tile);
 		for (const struct npu_part *part = first; part < end; part++)
-			cycles += npu_portion_worst_cycles(part, &portion);
+			cycles += npu_portion_worst_cycles(part, &portion, target);
 		if (!cycles)
 			break;
 		if (make_room(emitter,

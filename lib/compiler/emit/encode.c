@@ -20,9 +20,10 @@ bool npu_part_is_encodable(const struct npu_part *part)
 	int64_t reach = (int64_t)(part->x.count - 1) * part->x.in_step + npu_axis_span(&part->x);
 	int64_t offset = llabs((int64_t)part->x.in - part->x.in_first) +
 			 (int64_t)(npu_part_window_columns(part) - part->x.taps) * part->x.tap_step;
+	int64_t channels = (int64_t)part->channels * (npu_part_is_flat(part) ? part->x.count : 1);
 
-	return reach <= MAX_COUNT && part->x.count <= MAX_COUNT && part->channels <= MAX_COUNT &&
-	       (reach + offset) * part->a.pixel_bytes < MAX_ROW_BYTES;
+	return reach <= MAX_COUNT && part->x.count <= MAX_COUNT && channels <= MAX_COUNT &&
+	       (reach + offset + npu_part_cell_pixels(part)) * part->a.pixel_bytes < MAX_ROW_BYTES;
 }
 
 struct npu_engine_scale npu_encode_scale(struct npu_rescale rescale)
@@ -105,9 +106,10 @@ static int32_t rows_before(const struct npu_axis *y, int32_t output_row)
 	return MIN(howmany(MAX(output_row - y->out, 0), y->out_step), y->count);
 }
 
-static uint64_t worst_cycles(const struct npu_part *part, int32_t rows, int32_t tiles)
+static uint64_t worst_cycles(const struct npu_part *part, int32_t rows, int32_t tiles,
+			     const struct npu_target *target)
 {
-	return (npu_part_worst_row_cycles(part) * rows + npu_part_vectors(part)) * tiles +
+	return (npu_part_worst_row_cycles(part, target) * rows + npu_part_vectors(part)) * tiles +
 	       COMMAND_WORST_CYCLES;
 }
 
@@ -116,7 +118,8 @@ static int32_t image_of_row(const struct npu_part *part, int32_t output_row)
 	return output_row / (part->out.map->rows / part->images);
 }
 
-uint64_t npu_portion_worst_cycles(const struct npu_part *part, const struct npu_portion *portion)
+uint64_t npu_portion_worst_cycles(const struct npu_part *part, const struct npu_portion *portion,
+				  const struct npu_target *target)
 {
 	int32_t last = image_of_row(part, portion->end_row - 1);
 	uint64_t cycles = 0;
@@ -127,9 +130,9 @@ uint64_t npu_portion_worst_cycles(const struct npu_part *part, const struct npu_
 			rows_before(&y, portion->end_row) - rows_before(&y, portion->first_row);
 
 		if (rows)
-			cycles += worst_cycles(part, rows, portion->tiles) +
+			cycles += worst_cycles(part, rows, portion->tiles, target) +
 				  (part->gait == NPU_GAIT_RELAY
-					   ? worst_cycles(part, 0, portion->tiles)
+					   ? worst_cycles(part, 0, portion->tiles, target)
 					   : 0);
 	}
 	return cycles;
@@ -228,19 +231,6 @@ static void encode_relay(struct npu_compute *command, const struct npu_part *par
 	command->x_step = command->columns_last ? command->x_step * NPU_WINDOW_COLUMNS : 0;
 }
 
-/* Where all channels are treated alike, a row is one long pixel, which fills the tiles. */
-static bool can_flatten(const struct npu_part *part)
-{
-	const struct npu_axis *x = &part->x;
-
-	return !part->weights && x->taps == 1 && x->in_step == 1 && x->out_step == 1 &&
-	       x->in >= x->in_first && x->in + x->count <= x->in_limit &&
-	       part->a.pixel_bytes == part->channels &&
-	       part->out.pixel_bytes == npu_part_output_bytes(part) &&
-	       (!part->b.map || (x->b_step == 1 && part->b.pixel_bytes == part->channels)) &&
-	       (int64_t)x->count * part->channels <= MAX_COUNT;
-}
-
 static void encode_columns(struct npu_compute *command, const struct npu_part *part)
 {
 	const struct npu_axis *x = &part->x;
@@ -278,7 +268,7 @@ static void encode_tiles(struct npu_compute *command, const struct npu_part *par
 	int64_t first = portion->first_tile * columns;
 
 	command->channels_last = MIN(part->channels - first, portion->tiles * columns) - 1;
-	if (can_flatten(part)) {
+	if (npu_part_is_flat(part)) {
 		command->channels_last = (int64_t)part->x.count * part->channels - 1;
 		command->columns_last = 0;
 	}
@@ -354,7 +344,8 @@ static void encode_image(struct npu_stream *stream, const struct npu_part *part,
 		if (y.count > 1 && npu_part_pairs_rows(part, target))
 			encode_pairs(&command, part, &y);
 		touch(stream, part, &y, portion);
-		npu_stream_compute(stream, &command, worst_cycles(part, y.count, portion->tiles));
+		npu_stream_compute(stream, &command,
+				   worst_cycles(part, y.count, portion->tiles, target));
 		first += y.count;
 	}
 }

@@ -20,7 +20,8 @@ struct npu_engine_scale {
 
 struct npu_engine_scale npu_encode_scale(struct npu_rescale rescale);
 
-uint64_t npu_portion_worst_cycles(const struct npu_part *part, const struct npu_portion *portion);
+uint64_t npu_portion_worst_cycles(const struct npu_part *part, const struct npu_portion *portion,
+				  const struct npu_target *target);
 void npu_encode_portion(struct npu_stream *stream, const struct npu_part *part,
 			const struct npu_portion *portion);
 

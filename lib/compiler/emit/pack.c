@@ -40,22 +40,19 @@ static void place_parameters(const struct tile *tile, int32_t channel, int32_t o
 
 /* In these, to points at the channel's weight in the first line of the matrix. */
 
-static void place_conv(uint8_t *to, const struct npu_weights *weights, int32_t output,
-		       int32_t pixel)
+static void place_conv(uint8_t *to, const struct npu_weights *weights, int32_t output)
 {
 	const struct npu_filter *filter = &weights->filter;
 	const struct npu_part *part = &weights->part;
 	const uint8_t *data =
 		filter->weights.data + filter->weights.offset + output * filter->output_stride;
 	int32_t depth = filter->group_depth ? filter->group_depth : part->depth;
-	int32_t width = filter->pixels ? filter->columns : part->x.taps;
 	int64_t depth_stride = filter->depth_stride, line = weights->line_weights;
 
 	if (filter->group_depth)
 		to += (int64_t)(output / filter->group_outputs) * depth * line;
-	to += (int64_t)pixel * filter->column_step * part->depth * line;
 	for (int64_t y = 0; y < part->y.taps; y++) {
-		for (int64_t x = 0; x < width; x++) {
+		for (int64_t x = 0; x < part->x.taps; x++) {
 			const uint8_t *from =
 				data + y * filter->row_stride + x * filter->column_stride;
 			uint8_t *cell =
@@ -102,17 +99,15 @@ static void fill_tile(const struct tile *tile, int32_t index)
 	const struct npu_filter *filter = &weights->filter;
 	const struct npu_part *part = &weights->part;
 	int32_t channels = npu_part_tile_channels(part, tile->target), first = index * channels;
-	int32_t outputs = part->channels / MAX(filter->pixels, 1);
 
 	memset(tile->parameters, 0, (size_t)channels * NPU_PARAMETER_BYTES);
-	memset(tile->matrix, filter->zero_point ^ (filter->is_signed ? 0x80 : 0),
-	       matrix_bytes(weights));
+	memset(tile->matrix, npu_filter_zero(filter), matrix_bytes(weights));
 	for (int32_t i = 0; i < MIN(channels, part->channels - first); i++) {
-		int32_t output = (first + i) % outputs;
+		int32_t output = first + i;
 
 		place_parameters(tile, i, output);
 		if (filter->weights.data && part->arithmetic->method == NPU_METHOD_CONV)
-			place_conv(tile->matrix + i, weights, output, (first + i) / outputs);
+			place_conv(tile->matrix + i, weights, output);
 		else if (filter->weights.data)
 			place_depthwise(tile->matrix + i, weights, output);
 	}

@@ -71,6 +71,36 @@ static int32_t row_step(const struct npu_shape *shape, const struct npu_shape *o
 	return rows > 1 ? npu_broadcast_row(shape, output, 1) : 1;
 }
 
+/* A row is one long pixel only if both inputs have all its columns, so it may pay to repeat one. */
+static void spread_over_columns(struct npu_lowering *lowering, struct term *term,
+				const struct npu_part *binary, struct npu_shape *spread)
+{
+	struct npu_grid grid = npu_grid_of(term->shape);
+	struct npu_part copy, flat = *binary;
+
+	if (grid.columns == binary->x.count || binary->arithmetic->a.element_bytes != 1 ||
+	    binary->arithmetic->b.element_bytes != 1)
+		return;
+	grid.columns = binary->x.count;
+	grid.channels = binary->channels;
+	copy = npu_pointwise_part(npu_arithmetic_create(lowering, NPU_METHOD_SUM), grid,
+				  term->channels, term->channels);
+	copy.x.in_step = 0;
+	copy.x.in_limit = 1;
+	flat.x.in_step = 0;
+	if (npu_filled_cycles(&copy, lowering->target) +
+		    npu_filled_cycles(binary, lowering->target) >
+	    npu_filled_cycles(&flat, lowering->target) * 3 / 4)
+		return;
+	copy.out.map = npu_map_scratch(lowering->compiler, grid.rows,
+				       (int64_t)grid.columns * grid.channels);
+	npu_add_layer(lowering, copy, 1);
+	*spread = term->shape->rank > 2 ? *term->shape : (struct npu_shape){ .rank = 2 };
+	spread->dims[spread->rank - 2] = grid.columns;
+	spread->dims[spread->rank - 1] = grid.channels;
+	*term = (struct term){ copy.out, spread };
+}
+
 static void add_binary(struct npu_lowering *lowering, const struct npu_arithmetic *arithmetic,
 		       struct term a, struct term b, struct npu_channels out)
 {
@@ -78,7 +108,11 @@ static void add_binary(struct npu_lowering *lowering, const struct npu_arithmeti
 	struct npu_grid grid = npu_grid_of(shape);
 	struct npu_part part = npu_pointwise_part(arithmetic, grid, a.channels, out);
 	struct npu_layer *layer = npu_begin_layer(lowering, out.map);
+	struct npu_shape spread[2];
 
+	spread_over_columns(lowering, &a, &part, &spread[0]);
+	spread_over_columns(lowering, &b, &part, &spread[1]);
+	part.a = a.channels;
 	part.b = b.channels;
 	part.x.in_limit = npu_grid_of(a.shape).columns;
 	part.x.in_step = part.x.in_limit == grid.columns;

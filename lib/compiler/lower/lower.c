@@ -113,6 +113,7 @@ void npu_end_layer(struct npu_lowering *lowering, struct npu_layer *layer)
 	struct npu_operand_state *tensor = npu_state_of(lowering, lowering->output);
 	const struct npu_map *map = layer->output;
 
+	npu_fill_lanes(lowering, layer);
 	*NPU_APPEND(lowering->compiler, &lowering->segment->layers) = layer;
 	if (tensor->segment == lowering->segment->number && map->storage == tensor->storage &&
 	    (size_t)map->rows * map->row_bytes == map->storage->bytes)

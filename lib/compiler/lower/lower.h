@@ -82,7 +82,11 @@ struct npu_layer *npu_begin_layer(struct npu_lowering *lowering, struct npu_map 
 /* Where a layer stands among the last few of the segment, or NULL if it is further back. */
 struct npu_layer **npu_find_recent_layer(const struct npu_lowering *lowering,
 					 const struct npu_layer *layer);
-/* Layers run in the order in which they end. */
+/* Gives each part of a layer the form that fills the engine's lanes best. */
+void npu_fill_lanes(struct npu_lowering *lowering, struct npu_layer *layer);
+/* The likely cycles of a part in that form, with its commands. */
+double npu_filled_cycles(const struct npu_part *part, const struct npu_target *target);
+/* Fills the layer's lanes. Layers run in the order in which they end. */
 void npu_end_layer(struct npu_lowering *lowering, struct npu_layer *layer);
 /* Adds a part whose rows describe the first image, for each image. */
 void npu_add_images(struct npu_lowering *lowering, struct npu_layer *layer, struct npu_part part,
@@ -122,6 +126,8 @@ bool npu_fuse_addition(struct npu_lowering *lowering, const struct npu_arithmeti
 
 /* The same for a MAX_POOL_2D. */
 bool npu_fuse_pool(struct npu_lowering *lowering);
+/* Adds the layers of a maximum pool over whole images. */
+void npu_add_max_pool(struct npu_lowering *lowering, struct npu_part part, int32_t images);
 /* Writes the elements of a view to a storage, in order. */
 void npu_gather(struct npu_lowering *lowering, struct npu_storage *from,
 		const struct npu_view *view, struct npu_storage *to, int32_t input_columns,

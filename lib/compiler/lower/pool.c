@@ -6,6 +6,10 @@
 /* A reduction goes in stages, each over tiles no larger than these. */
 #define TILE_COLUMNS 1024
 #define TILE_CELLS 256
+#define TILE_ROW_BYTES 8192
+#define WOVEN_ROW_BYTES 256 /* the weights of a weave are as many as its tile's bytes */
+#define LONGEST_DOT_PRODUCT 4096
+#define WEIGHT_ROW_CYCLES 20
 #define STREAMED_ROWS 12
 
 static bool takes_maximum(const struct npu_lowering *lowering)
@@ -48,15 +52,43 @@ static void add_stage(struct npu_lowering *lowering, struct npu_part part, int32
 	npu_add_layer(lowering, part, images);
 }
 
+static bool is_narrow(const struct npu_lowering *lowering, struct npu_grid grid)
+{
+	return grid.channels <= (int32_t)lowering->target->columns / 2;
+}
+
+/*
+ * With few channels the lanes must be filled with pixels. A sum does that by a weave, and a maximum
+ * by going down the columns, where a row is one long pixel.
+ */
+static struct npu_grid choose_tile(const struct npu_lowering *lowering,
+				   const struct npu_arithmetic *stage, struct npu_grid grid)
+{
+	int64_t row_bytes = (int64_t)grid.columns * grid.channels;
+	int32_t columns = MIN(TILE_COLUMNS, MAX(TILE_ROW_BYTES / grid.channels, NPU_LANES)), rows;
+
+	if (npu_holds_sums(&stage->a)) {
+		columns = MIN(grid.columns, TILE_CELLS);
+		return (struct npu_grid){ MIN(grid.rows, TILE_CELLS / columns), columns, 0 };
+	}
+	if (is_narrow(lowering, grid) && stage->method != NPU_METHOD_MAX) {
+		columns = WOVEN_ROW_BYTES / grid.channels;
+	} else if (is_narrow(lowering, grid) && grid.rows > 1) {
+		rows = npu_clamp(TILE_ROW_BYTES / row_bytes, 1, NPU_LANES) * NPU_WINDOW_ROWS;
+		return (struct npu_grid){ MIN(grid.rows, rows), 1, 0 };
+	}
+	columns = howmany(grid.columns, howmany(grid.columns, columns));
+	rows = columns > 8 ? NPU_WINDOW_ROWS : TILE_CELLS / columns;
+	return (struct npu_grid){ MIN(grid.rows, rows), columns, 0 };
+}
+
 /* Reduces tiles of the grid, and leaves in the part and grid what remains to be done. */
 static void reduce_tiles(struct npu_lowering *lowering, struct npu_part *part,
 			 struct npu_grid *grid, int32_t images)
 {
 	struct npu_arithmetic *stage = npu_arithmetic_clone(lowering, part->arithmetic);
 	struct npu_arithmetic *rest = npu_arithmetic_clone(lowering, part->arithmetic);
-	bool first = !npu_holds_sums(&stage->a);
-	int32_t columns = MIN(grid->columns, first ? TILE_COLUMNS : TILE_CELLS);
-	int32_t rows = MIN(grid->rows, MAX(first ? NPU_WINDOW_ROWS : 1, TILE_CELLS / columns));
+	struct npu_grid tile = choose_tile(lowering, stage, *grid);
 	struct npu_part tiles = *part;
 
 	if (stage->method != NPU_METHOD_MAX) {
@@ -64,8 +96,8 @@ static void reduce_tiles(struct npu_lowering *lowering, struct npu_part *part,
 		rest->a = NPU_ENCODING_OF_SUMS;
 	}
 	tiles.arithmetic = stage;
-	tiles.y = tiles_axis(grid->rows, first && columns > 8 ? MIN(rows, NPU_WINDOW_ROWS) : rows);
-	tiles.x = tiles_axis(grid->columns, columns);
+	tiles.y = tiles_axis(grid->rows, tile.rows);
+	tiles.x = tiles_axis(grid->columns, tile.columns);
 	grid->rows = tiles.y.count;
 	grid->columns = tiles.x.count;
 	tiles.out.pixel_bytes = npu_part_output_bytes(&tiles);
@@ -162,6 +194,31 @@ static bool check_pool(const struct npu_lowering *lowering)
 				NPU_MAX_PARTS));
 }
 
+/* Windows that overlap may be faster as a depthwise filter of ones, which reads a column once. */
+static void add_average(struct npu_lowering *lowering, struct npu_layer *layer,
+			struct npu_part part, int32_t images)
+{
+	static const uint8_t one = 1;
+	const struct npu_target *target = lowering->target;
+	struct npu_arithmetic depthwise = *part.arithmetic;
+	struct npu_part filtered;
+	double cycles;
+
+	part.images = images;
+	filtered = part;
+	depthwise.method = NPU_METHOD_DEPTHWISE;
+	filtered.arithmetic = &depthwise;
+	cycles = npu_choose_gait(&filtered, target);
+	cycles += WEIGHT_ROW_CYCLES * npu_part_tiles(&filtered, target) *
+		  npu_part_tile_rows(&filtered);
+	if (filtered.gait != NPU_GAIT_WALK &&
+	    cycles + npu_part_overhead(&part) < npu_filled_cycles(&part, target))
+		npu_add_depthwise(lowering, layer, part,
+				  &(struct npu_filter){ .weights.data = &one }, images);
+	else
+		npu_add_images(lowering, layer, part, images);
+}
+
 /* Padding is left out of the divisor, so the borders are parts of their own. */
 static void add_averages(struct npu_lowering *lowering, struct npu_part whole)
 {
@@ -178,7 +235,7 @@ static void add_averages(struct npu_lowering *lowering, struct npu_part whole)
 			part.arithmetic = average_arithmetic(lowering, (int64_t)y->key * x->key);
 			part.y = npu_axis_select(whole.y, y->first, 1, y->count);
 			part.x = npu_axis_select(whole.x, x->first, 1, x->count);
-			npu_add_images(lowering, layer, part, lowering->input->shape.dims[0]);
+			add_average(lowering, layer, part, lowering->input->shape.dims[0]);
 		}
 	}
 	npu_end_layer(lowering, layer);
@@ -205,7 +262,7 @@ static void lower_pool(struct npu_lowering *lowering)
 			      (struct npu_grid){ in[1], in[2], in[3] }, in[0]);
 	} else if (takes_maximum(lowering)) {
 		part.arithmetic = maximum_arithmetic(lowering);
-		npu_add_layer(lowering, part, in[0]);
+		npu_add_max_pool(lowering, part, in[0]);
 	} else {
 		add_averages(lowering, part);
 	}
@@ -292,8 +349,8 @@ static void lower_reduce(struct npu_lowering *lowering)
 			npu_rescale_mean(lowering->input, lowering->output,
 					 lowering->op->type == NPU_OP_MEAN ? count : 1);
 	}
-	if (count > 1 && npu_shape_product(shape, end, shape->rank) == 1 &&
-	    !takes_maximum(lowering)) {
+	if (count > 1 && count <= LONGEST_DOT_PRODUCT &&
+	    npu_shape_product(shape, end, shape->rank) == 1 && !takes_maximum(lowering)) {
 		sum_last_axes(lowering, arithmetic, first);
 		return;
 	}

@@ -54,8 +54,8 @@ void npu_move_scale_to_weights(struct npu_compiler *compiler, const struct npu_p
 
 	if (part->weights->filter.scales)
 		return;
-	scales = NPU_ALLOCATE(compiler, struct npu_rescale, part->channels);
-	for (int32_t i = 0; i < part->channels; i++)
+	scales = NPU_ALLOCATE(compiler, struct npu_rescale, part->weights->part.channels);
+	for (int32_t i = 0; i < part->weights->part.channels; i++)
 		scales[i] = part->arithmetic->rescale;
 	part->weights->filter.scales = scales;
 }

@@ -21,6 +21,21 @@ struct npu_layer **npu_find_lone_convolution(struct npu_lowering *lowering,
 /* Frees the arithmetic's own factor for the second pass. */
 void npu_move_scale_to_weights(struct npu_compiler *compiler, const struct npu_part *part);
 
+/* Estimates in cycles: of a part with the loading of its weights, and of its commands. */
+double npu_part_cost(const struct npu_part *part, const struct npu_target *target);
+double npu_part_overhead(const struct npu_part *part);
+/* For a convolution, first its shape and then its weights. */
+struct npu_part npu_part_in_best_shape(const struct npu_part *part,
+				       const struct npu_target *target);
+void npu_give_weights(struct npu_compiler *compiler, struct npu_part *part,
+		      const struct npu_filter *filter);
+
+/* For a depthwise part. Returns its likely cycles. */
+double npu_choose_gait(struct npu_part *part, const struct npu_target *target);
+
+/* Computes a convolution by way of int32 sums if it needs that or gains by it, and says whether. */
+bool npu_add_partial_sums(struct npu_lowering *lowering, struct npu_layer *layer,
+			  const struct npu_part *part, const struct npu_filter *filter);
 /* Each gives the part its weights, and adds the part to the layer for each image. */
 void npu_add_conv(struct npu_lowering *lowering, struct npu_layer *layer, struct npu_part part,
 		  struct npu_filter filter, int32_t images);

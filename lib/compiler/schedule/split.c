@@ -9,6 +9,7 @@
  * the layer's, and each output keeps its whole sum, so the results do not change. Every division
  * makes a piece smaller, and the end is one window of one tile.
  */
+#include "base/divisor.h"
 #include "compiler/emit/emit.h"
 
 /* Far below the watchdog's limit, so that jobs can always be split between commands. */
@@ -25,7 +26,8 @@ struct splitter {
 static bool part_fits(const struct npu_part *part, const struct npu_target *target)
 {
 	return npu_part_is_encodable(part) &&
-	       npu_part_worst_row_cycles(part) * npu_part_tiles(part, target) <= MAX_ROW_CYCLES;
+	       npu_part_worst_row_cycles(part, target) * npu_part_tiles(part, target) <=
+		       MAX_ROW_CYCLES;
 }
 
 /* Leaves room for the padding of rows and buffers. */
@@ -117,8 +119,7 @@ static void crop(struct npu_compiler *compiler, struct npu_channels *use, struct
 		 struct window pixels, int32_t bytes)
 {
 	const struct npu_map *whole = use->map;
-	int32_t stride =
-		whole->run_bytes == whole->row_bytes ? use->pixel_bytes : whole->run_stride;
+	int32_t stride = npu_map_is_whole_rows(whole) ? use->pixel_bytes : whole->run_stride;
 	struct npu_map *map = NPU_ALLOCATE(compiler, struct npu_map, 1);
 
 	*map = (struct npu_map){
@@ -135,21 +136,19 @@ static void crop(struct npu_compiler *compiler, struct npu_channels *use, struct
 	*use = (struct npu_channels){ .map = map, .pixel_bytes = bytes };
 }
 
-static int32_t common_divisor(int32_t a, int32_t b)
-{
-	return b ? common_divisor(b, a % b) : a;
-}
-
-/* Makes the axis read a window that holds just the cells it touches, which may be none. */
-static struct window crop_input(struct npu_axis *axis)
+/*
+ * Makes the axis read a window that holds just the cells it touches, which may be none. Each tap
+ * reads cells of the given width.
+ */
+static struct window crop_input(struct npu_axis *axis, int32_t width)
 {
 	int32_t in_step = axis->count > 1 ? axis->in_step : 0;
 	int32_t tap_step = axis->taps > 1 ? axis->tap_step : 0;
-	int32_t step = MAX(common_divisor(in_step, tap_step), 1);
+	int32_t step = width > 1 ? 1 : (int32_t)MAX(npu_common_divisor(in_step, tap_step), 1);
 	int64_t last = axis->in + (int64_t)(axis->count - 1) * in_step + npu_axis_span(axis) - 1;
 	int32_t skipped = howmany(MAX(axis->in_first - axis->in, 0), step);
 	int32_t first = axis->in + skipped * step;
-	int64_t end = MIN(last + 1, axis->in_limit);
+	int64_t end = MIN(last + width, axis->in_limit);
 
 	axis->in = -skipped;
 	axis->in_step = axis->count > 1 ? in_step / step : 1;
@@ -171,11 +170,12 @@ static struct window crop_run(int32_t *first, int32_t *step, int32_t count)
 static struct npu_layer *isolate(struct npu_compiler *compiler, const struct npu_layer *whole,
 				 struct npu_part part)
 {
-	struct window rows = crop_input(&part.y), pixels = crop_input(&part.x);
+	int32_t cell_pixels = part.a.map ? npu_part_cell_pixels(&part) : 1;
+	struct window rows = crop_input(&part.y, 1), pixels = crop_input(&part.x, cell_pixels);
 	struct npu_layer *layer;
 
 	if (part.a.map && rows.count && pixels.count) {
-		crop(compiler, &part.a, rows, pixels, npu_part_input_bytes(&part));
+		crop(compiler, &part.a, rows, pixels, npu_part_input_bytes(&part) / cell_pixels);
 	} else {
 		part.a = (struct npu_channels){ .pixel_bytes = npu_part_input_bytes(&part) };
 		part.x.in = 0;
@@ -204,7 +204,7 @@ static bool split_phases(struct splitter *splitter, const struct npu_layer *whol
 {
 	struct npu_part piece = *part;
 	struct npu_axis *axis = rows ? &piece.y : &piece.x, all = *axis;
-	int32_t phases = all.tap_step / common_divisor(all.tap_step, all.in_step);
+	int32_t phases = all.tap_step / (int32_t)npu_common_divisor(all.tap_step, all.in_step);
 
 	if (all.taps == 1 || all.count == 1 || phases == 1)
 		return false;

@@ -11,6 +11,7 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/divisor.h"
 #include "graph/passes/preparation.h"
 
 #define IMAGE_RANK 4
@@ -45,15 +46,11 @@ static int64_t last_of(struct spacing lines)
 	return lines.first + (lines.count - 1) * lines.step;
 }
 
-static int64_t common_divisor(int64_t a, int64_t b)
-{
-	return b ? common_divisor(b, a % b) : a;
-}
-
 static struct spacing covering(struct spacing a, struct spacing b)
 {
 	int64_t first = MIN(a.first, b.first), last = MAX(last_of(a), last_of(b));
-	int64_t step = common_divisor(common_divisor(a.step, b.step), llabs(a.first - b.first));
+	int64_t step =
+		npu_common_divisor(npu_common_divisor(a.step, b.step), llabs(a.first - b.first));
 
 	return a.count ? spaced(first, step, (last - first) / MAX(step, 1) + 1) : b;
 }
