@@ -55,6 +55,19 @@ static inline bool npu_holds_sums(const struct npu_encoding *encoding)
 
 #define NPU_ENCODING_OF_SUMS ((struct npu_encoding){ .element_bytes = sizeof(int32_t) })
 
+#define NPU_ENCODING_OF_BYTES { .element_bytes = 1 }
+#define NPU_ARITHMETIC_OF_A_COPY \
+	{ \
+		.method = NPU_METHOD_SUM, .a = NPU_ENCODING_OF_BYTES, .b = NPU_ENCODING_OF_BYTES, \
+		.out = NPU_ENCODING_OF_BYTES, .rescale = { 1 << 30, 1 }, .max = UINT8_MAX, \
+	}
+
+/* Whether each output needs no more of its inputs than the cells that its part's axes give. */
+static inline bool npu_method_has_windows(enum npu_method method)
+{
+	return method <= NPU_METHOD_MUL;
+}
+
 /* Whether the engine reads NPU_WINDOW_ROWS rows of A at once, rather than a run of one row. */
 static inline bool npu_reads_window_rows(const struct npu_arithmetic *arithmetic)
 {

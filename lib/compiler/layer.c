@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-#include "compiler/layer.h"
+#include "compiler/line.h"
 
 /* Each is at least one command. So many small ones would be faster on the CPU. */
 #define MAX_GRIDS (1 << 18)
@@ -166,11 +166,52 @@ static void need_b_rows(struct npu_input *input, struct npu_axis y)
 			  y.b + i * y.b_step + 1);
 }
 
+struct folded_row {
+	struct npu_compiler *compiler;
+	struct npu_layer *layer;
+	int32_t index;
+};
+
+static void need_stretches(void *context, const struct npu_part *part)
+{
+	const struct folded_row *row = context;
+	const struct npu_stretch stretches[] = { npu_stretch_of_a(part), npu_stretch_of_b(part) };
+
+	for (const struct npu_stretch *read = stretches; read < stretches + 2; read++)
+		if (read->map)
+			need_rows(input_for(row->compiler, row->layer, read->map), row->index,
+				  npu_stretch_row(read, read->first),
+				  npu_stretch_row(read, read->end - 1) + 1);
+}
+
+static void need_folded_rows(struct folded_row row, const struct npu_part *part)
+{
+	int32_t folds = part->out.map->folding.folds;
+
+	for (int32_t image = 0; image < part->images; image++) {
+		struct npu_axis y = npu_part_image_rows(part, image);
+
+		for (int32_t i = 0; i < y.count; i++) {
+			for (int32_t fold = 0; fold < folds; fold++) {
+				row.index = (y.out + i * y.out_step) * folds + fold;
+				npu_visit_lines(part, row.index, row.index + 1, need_stretches, &row);
+			}
+		}
+	}
+}
+
 void npu_layer_find_inputs(struct npu_compiler *compiler, struct npu_layer *layer)
 {
 	NPU_FOR_EACH(part, &layer->parts) {
 		struct npu_input *input =
 			part->a.map ? input_for(compiler, layer, part->a.map) : NULL;
+
+		if (layer->output->folding.folds) {
+			if (part->b.map)
+				input_for(compiler, layer, part->b.map);
+			need_folded_rows((struct folded_row){ compiler, layer, 0 }, part);
+			continue;
+		}
 
 		for (int32_t image = 0; input && image < part->images; image++)
 			need_windows(input, npu_part_image_rows(part, image));
@@ -215,14 +256,14 @@ struct npu_axis npu_axis_select(struct npu_axis axis, int32_t first, int32_t ste
 
 struct npu_axis npu_part_image_rows(const struct npu_part *part, int32_t image)
 {
-	int32_t rows_above = part->a.map ? part->a.map->rows / part->images * image : 0;
+	int32_t rows_above = part->a.map ? npu_map_lines(part->a.map) / part->images * image : 0;
 	struct npu_axis y = part->y;
 
 	y.in += rows_above;
 	y.in_first += rows_above;
 	y.in_limit += rows_above;
-	y.out += part->out.map->rows / part->images * image;
-	y.b += part->b.map ? part->b.map->rows / part->images * image : 0;
+	y.out += npu_map_lines(part->out.map) / part->images * image;
+	y.b += part->b.map ? npu_map_lines(part->b.map) / part->images * image : 0;
 	return y;
 }
 
@@ -282,5 +323,6 @@ bool npu_part_is_flat(const struct npu_part *part)
 bool npu_part_pairs_rows(const struct npu_part *part, const struct npu_target *target)
 {
 	return target->pixels > 1 && part->arithmetic->method == NPU_METHOD_CONV &&
-	       part->y.count > 1 && part->y.in_step <= MAX_PAIR_STEP;
+	       part->y.count > 1 && part->y.in_step <= MAX_PAIR_STEP &&
+!(part->out.map && part->out.map->folding.folds);
 }

@@ -59,6 +59,17 @@ struct npu_map_lodging {
 	bool loaded;			/* by some group, so its producer has to store it */
 };
 
+/* line.h explains folding. npu_segment_fold() fills this in. */
+struct npu_map_folding {
+	/* Of a folded map. The last row of a line may be short. */
+	int32_t folds, line_bytes;
+	int32_t guard_bytes; /* behind its buffer: the longest window that reads it */
+
+	/* Of any other. */
+	struct npu_map *twin; /* the same bytes, folded */
+	bool is_written_whole, is_read_whole;
+};
+
 struct npu_map {
 	struct npu_storage *storage;
 	int32_t rows, row_bytes;
@@ -68,6 +79,7 @@ struct npu_map {
 	int32_t first_row, row_step;
 	int32_t run_bytes, run_stride;
 
+	struct npu_map_folding folding;
 	struct npu_map_uses uses;
 	struct npu_map_spacing spacing;
 	struct npu_map_lodging lodging;
@@ -231,6 +243,17 @@ static inline bool npu_map_is_whole_rows(const struct npu_map *map)
 	return map->run_bytes == map->row_bytes;
 }
 
+static inline int32_t npu_map_folds(const struct npu_map *map)
+{
+	return MAX(map->folding.folds, 1);
+}
+
+/* The rows that it would have if it were not folded. */
+static inline int32_t npu_map_lines(const struct npu_map *map)
+{
+	return map->rows / npu_map_folds(map);
+}
+
 /* Returns where a row starts in its storage, and how many rows from there are evenly spaced. */
 int64_t npu_map_locate(const struct npu_map *map, int32_t row, int32_t *even_rows, int64_t *stride);
 
@@ -318,6 +341,8 @@ double npu_part_likely_cycles(const struct npu_part *part, const struct npu_targ
 
 /* Whether npu_segment_split() would leave the layer whole. This finds the layer's inputs. */
 bool npu_layer_fits(struct npu_compiler *compiler, struct npu_layer *layer);
+/* Gives layers with long rows maps of shorter ones. */
+void npu_segment_fold(struct npu_segment *segment);
 /* Cuts layers that are too large for the chip into layers on windows of their maps. */
 void npu_segment_split(struct npu_segment *segment);
 /* Links maps and layers, and chooses each map's layout on chip. */

@@ -9,6 +9,7 @@
  */
 #include <math.h>
 
+#include "compiler/emit/folded.h"
 #include "compiler/emit/ring.h"
 
 #define MAX_RUNS 32768
@@ -77,15 +78,16 @@ static bool stride_fits(int64_t stride)
 }
 
 /* Shapes a transfer for the bytes of each row from done on, and returns how many it covers. */
-static int64_t shape_runs(struct npu_transfer *transfer, const struct npu_map *map, int64_t done)
+static int64_t shape_runs(struct npu_transfer *transfer, const struct npu_map *map,
+			  int64_t row_bytes, int64_t done)
 {
-	bool dense = map->run_stride == map->run_bytes;
-	int64_t run = dense ? map->row_bytes : map->run_bytes, runs = 1;
+	bool dense = npu_map_is_whole_rows(map) || map->run_stride == map->run_bytes;
+	int64_t run = dense ? row_bytes : map->run_bytes, runs = 1;
 
 	transfer->offset += done / run * map->run_stride + done % run;
 	transfer->chip += done;
 	if (run <= NPU_MAX_RUN_BYTES && stride_fits(map->run_stride))
-		runs = MIN((map->row_bytes - done) / run, MAX_RUNS);
+		runs = MIN((row_bytes - done) / run, MAX_RUNS);
 	transfer->run_last = MIN(run - done % run, NPU_MAX_RUN_BYTES) - 1;
 	transfer->inner_last = runs - 1;
 	transfer->inner_chip = runs > 1 ? run : 0;
@@ -105,16 +107,28 @@ static void merge_rows(struct npu_transfer *transfer)
 	}
 }
 
+/* The last row of a folded line may be short, and then moves alone. Returns the bytes of each. */
+static int64_t limit_to_equal_rows(const struct npu_map *map, int32_t first, int32_t *rows)
+{
+	int64_t left = map->folding.line_bytes - (int64_t)(first % npu_map_folds(map)) * map->row_bytes;
+
+	if (!map->folding.folds)
+		return map->row_bytes;
+	*rows = npu_clamp(left / map->row_bytes, 1, *rows);
+	return MIN(left, map->row_bytes);
+}
+
 static void move_rows(struct emitter *emitter, enum npu_unit unit, struct npu_map *map,
 		      int32_t first, int32_t end)
 {
 	for (int32_t rows; first < end; first += rows) {
-		int64_t stride, offset = npu_map_locate(map, first, &rows, &stride);
+		int64_t stride, offset = npu_map_locate(map, first, &rows, &stride), row_bytes;
 
 		rows = MIN(MIN(rows, end - first),
 			   map->lodging.buffer->rows - first % map->lodging.buffer->rows);
 		rows = MIN(rows, stride_fits(stride) ? MAX_RUNS : 1);
-		for (int64_t done = 0; done < map->row_bytes;) {
+		row_bytes = limit_to_equal_rows(map, first, &rows);
+		for (int64_t done = 0; done < row_bytes;) {
 			struct npu_transfer transfer = {
 				.offset = offset,
 				.chip = npu_row_address(map, first),
@@ -123,7 +137,7 @@ static void move_rows(struct emitter *emitter, enum npu_unit unit, struct npu_ma
 				.outer_chip = rows > 1 ? map->spacing.pitch : 0,
 			};
 
-			done += shape_runs(&transfer, map, done);
+			done += shape_runs(&transfer, map, row_bytes, done);
 			merge_rows(&transfer);
 			make_room(emitter,
 				  npu_transfer_worst_cycles(&transfer, &emitter->compiler->target),
@@ -180,6 +194,7 @@ static const struct npu_part *compute_parts(struct emitter *emitter, const struc
 	const struct npu_target *target = &emitter->compiler->target;
 	const struct npu_part *end = first + 1;
 	const struct npu_weights *weights = first->weights;
+	bool is_folded = layer->output->folding.folds;
 
 	while (end < layer->parts.items + layer->parts.count && weights &&
 	       end->weights == weights && end->channels == first->channels)
@@ -191,7 +206,7 @@ static const struct npu_part *compute_parts(struct emitter *emitter, const struc
 		portion.tiles =
 			npu_ring_next_tiles(&emitter->ring, first, portion.first_tile, end_tile);
 		for (const struct npu_part *part = first; part < end; part++)
-			cycles += npu_portion_worst_cycles(part, &portion, target);
+			cycles += is_folded ? npu_folded_worst_cycles(part, &portion, target) : npu_portion_worst_cycles(part, &portion, target);
 		if (!cycles)
 			break;
 		if (make_room(emitter,
@@ -202,7 +217,7 @@ static const struct npu_part *compute_parts(struct emitter *emitter, const struc
 							    portion.first_tile, end_tile);
 		npu_ring_supply(&emitter->ring, layer, first, &portion);
 		for (const struct npu_part *part = first; part < end; part++)
-			npu_encode_portion(&emitter->stream, part, &portion);
+			(is_folded ? npu_encode_folded : npu_encode_portion)(&emitter->stream, part, &portion);
 		portion.first_tile += portion.tiles;
 	}
 	return end;

@@ -4,7 +4,6 @@
 
 #define CONSTANT_ALIGNMENT 64
 #define RECENT_LAYERS 64
-#define UNIT_MULTIPLIER (1 << 30)
 
 struct npu_grid npu_grid_of(const struct npu_shape *shape)
 {
@@ -190,16 +189,9 @@ struct npu_arithmetic *npu_arithmetic_clone(struct npu_lowering *lowering,
 
 struct npu_arithmetic *npu_arithmetic_create(struct npu_lowering *lowering, enum npu_method method)
 {
-	const struct npu_encoding bytes = { .element_bytes = 1 };
-	const struct npu_arithmetic arithmetic = {
-		.method = method,
-		.a = bytes,
-		.b = bytes,
-		.out = bytes,
-		.rescale = { UNIT_MULTIPLIER, 1 },
-		.max = UINT8_MAX,
-	};
+	struct npu_arithmetic arithmetic = NPU_ARITHMETIC_OF_A_COPY;
 
+	arithmetic.method = method;
 	return npu_arithmetic_clone(lowering, &arithmetic);
 }
 

@@ -142,14 +142,14 @@ static void choose_pitch(struct npu_map *map, const struct npu_target *target)
 {
 	int word = npu_target_word_bytes(target), words = howmany(map->row_bytes, word), width;
 	struct joint_read read;
-	bool joint = find_joint_read(map, target, &read);
+	bool joint = !map->folding.folds && find_joint_read(map, target, &read);
 	/* A command ends where its output wraps, which should not part a pair of rows. */
 	uint8_t wanted = map->uses.producer && map->uses.producer->work.row_unit > 1
 				 ? EVEN_BUFFER_SIZES
 				 : ANY_BUFFER_SIZE;
 
-	/* Short rows lie end to end, so that the DMA can move many in one burst. */
-	map->spacing.pitch = !joint && words <= 2 ? map->row_bytes : words * word;
+	/* Folded rows must lie end to end. Short ones do, so that the DMA can move many in a burst. */
+	map->spacing.pitch = map->folding.folds || (!joint && words <= 2) ? map->row_bytes : words * word;
 	map->spacing.good_sizes = wanted;
 	/* Tall windows are read once or so, and padding them could cost more than the chip has. */
 	if (!joint || map->rows == 1 ||

@@ -11,6 +11,7 @@
  */
 #include "base/divisor.h"
 #include "compiler/emit/emit.h"
+#include "compiler/line.h"
 
 /* Far below the watchdog's limit, so that jobs can always be split between commands. */
 #define MAX_ROW_CYCLES (1 << 22)
@@ -23,8 +24,15 @@ struct splitter {
 	size_t first_piece; /* of the layer that is being cut */
 };
 
-static bool part_fits(const struct npu_part *part, const struct npu_target *target)
+static bool part_fits(const struct npu_part *whole, const struct npu_target *target)
 {
+	const struct npu_map *out = whole->out.map;
+	struct npu_part row = *whole, *part = &row;
+
+	if (out->folding.folds) {
+		row.x = npu_axis_from(row.x, 0);
+		row.x.count = MIN(row.x.count, out->row_bytes / row.out.pixel_bytes);
+	}
 	return npu_part_is_encodable(part) &&
 	       npu_part_worst_row_cycles(part, target) * npu_part_tiles(part, target) <=
 		       MAX_ROW_CYCLES;
@@ -50,7 +58,7 @@ bool npu_layer_fits(struct npu_compiler *compiler, struct npu_layer *layer)
 			rows = MAX(rows, input->highest[row + 1] - input->lowest[row]);
 		bytes += (int64_t)MIN(rows + 1, input->map->rows) *
 			 roundup(input->map->row_bytes, word);
-		bytes += padding;
+		bytes += padding + input->map->folding.guard_bytes;
 	}
 	return bytes <= most;
 }
@@ -298,8 +306,9 @@ void npu_segment_split(struct npu_segment *segment)
 
 	NPU_FOR_EACH(layer, &segment->layers) {
 		compiler->operation = (*layer)->operation;
-		if (npu_layer_fits(compiler, *layer) && !reloads_weights(compiler, *layer) &&
-		    !skips_pixels(compiler, *layer))
+		if ((*layer)->output->folding.folds ||
+		    (npu_layer_fits(compiler, *layer) && !reloads_weights(compiler, *layer) &&
+		     !skips_pixels(compiler, *layer)))
 			*NPU_APPEND(compiler, &splitter.result) = *layer;
 		else
 			split_layer(&splitter, *layer);
