@@ -115,7 +115,8 @@ random-graphs: test-build ## Compare the RTL with the CPU on 10,000 random graph
 		'{ first = 12000 * seed + 2000 * (NR - 1); \
 		   print "sim:" $$1, first, 1320, 12; print "sim:" $$1, first + 1320, 40, 48; \
 		   print "sim:" $$1, first + 1360, 7, "ring"; \
-		   print "sim:" $$1, first + 1367, 270, "2^14"; print "sim:" $$1, first + 1637, 30, "2^16" }' | \
+		   print "sim:" $$1, first + 1367, 270, "2^14"; print "sim:" $$1, first + 1637, 30, "2^16"; \
+		   print "sim:" $$1, first + 1667, 100, "lines" }' | \
 		NPU_SIM_STALL_PERCENT=25 NPU_SIM_RANDOM_START=1 NPU_SIM_CLEAR_PERIOD=2 \
 		xargs -t -L 1 -P $(JOBS) $(BUILD)/tests/random/random-graphs
 

@@ -55,11 +55,14 @@ static inline bool npu_holds_sums(const struct npu_encoding *encoding)
 
 #define NPU_ENCODING_OF_SUMS ((struct npu_encoding){ .element_bytes = sizeof(int32_t) })
 
-#define NPU_ENCODING_OF_BYTES { .element_bytes = 1 }
-#define NPU_ARITHMETIC_OF_A_COPY \
-	{ \
+#define NPU_ENCODING_OF_BYTES      \
+	{                          \
+		.element_bytes = 1 \
+	}
+#define NPU_ARITHMETIC_OF_A_COPY                                                                  \
+	{                                                                                         \
 		.method = NPU_METHOD_SUM, .a = NPU_ENCODING_OF_BYTES, .b = NPU_ENCODING_OF_BYTES, \
-		.out = NPU_ENCODING_OF_BYTES, .rescale = { 1 << 30, 1 }, .max = UINT8_MAX, \
+		.out = NPU_ENCODING_OF_BYTES, .rescale = { 1 << 30, 1 }, .max = UINT8_MAX,        \
 	}
 
 /* Whether each output needs no more of its inputs than the cells that its part's axes give. */

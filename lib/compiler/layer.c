@@ -194,7 +194,8 @@ static void need_folded_rows(struct folded_row row, const struct npu_part *part)
 		for (int32_t i = 0; i < y.count; i++) {
 			for (int32_t fold = 0; fold < folds; fold++) {
 				row.index = (y.out + i * y.out_step) * folds + fold;
-				npu_visit_lines(part, row.index, row.index + 1, need_stretches, &row);
+				npu_visit_lines(part, row.index, row.index + 1, need_stretches,
+						&row);
 			}
 		}
 	}
@@ -324,5 +325,5 @@ bool npu_part_pairs_rows(const struct npu_part *part, const struct npu_target *t
 {
 	return target->pixels > 1 && part->arithmetic->method == NPU_METHOD_CONV &&
 	       part->y.count > 1 && part->y.in_step <= MAX_PAIR_STEP &&
-!(part->out.map && part->out.map->folding.folds);
+	       !(part->out.map && part->out.map->folding.folds);
 }

@@ -14,6 +14,7 @@ from statistics import geometric_mean
 import cpu_times
 import interface_times
 import peer
+import survey
 from chart import write_chart
 from dpu_figures import DPUS
 from harness import ROOT, Bench, BenchError, Table, measure
@@ -150,6 +151,11 @@ def dpu(bench: Bench) -> None:
             table.row(model, cycles, f"{frames:g}", round(frames * cycles / 1e6))
 
 
+def drawn(bench: Bench) -> None:
+    for board in bench.drawn_boards:
+        survey.print_ranking(bench, board)
+
+
 def simulation(bench: Bench) -> None:
     def row(name: str) -> list[str | float]:
         run = bench.infer(bench.corpus / "models" / name, "fpga-256")
@@ -242,6 +248,7 @@ SECTIONS = {
         networks,
         converted,
         dpu,
+        drawn,
         simulation,
         compilation,
         growth,
@@ -252,7 +259,7 @@ SECTIONS = {
         interfaces,
     )
 }
-NEED_NO_CORPUS = {"networks", "converted", "growth", "refusals", "interfaces"}
+NEED_NO_CORPUS = {"networks", "converted", "drawn", "growth", "refusals", "interfaces"}
 
 
 def main() -> None:
@@ -268,13 +275,27 @@ def main() -> None:
     parser.add_argument("--boards", nargs="+", choices=BOARDS, default=BOARDS)
     parser.add_argument("--models", nargs="+", metavar="NAME", help="only these")
     parser.add_argument("--cases", nargs="+", default=["case0", "case1"], help="of the yardstick")
+    parser.add_argument("--seed", type=int, default=1, help="of the drawn models")
+    parser.add_argument("--draws", type=int, default=200, help="how many models to draw")
+    parser.add_argument(
+        "--drawn-boards", nargs="+", choices=survey.BOARDS, default=list(survey.BOARDS)
+    )
     parser.add_argument("--chart", type=Path, help="also draw the whole yardstick, as an SVG file")
     options = parser.parse_args()
 
     # With a cache, an earlier section's compilation would be timed as the compiler's work.
     os.environ.pop("NPU_CACHE_DIR", None)
     build = options.build.resolve()
-    bench = Bench(build, options.corpus, options.boards, options.models, options.cases)
+    bench = Bench(
+        build,
+        options.corpus,
+        options.boards,
+        options.models,
+        options.cases,
+        options.seed,
+        options.draws,
+        options.drawn_boards,
+    )
     for name in options.sections:
         if name in NEED_NO_CORPUS or bench.corpus.is_dir():
             SECTIONS[name](bench)

@@ -70,6 +70,9 @@ class Bench:
     boards: list[str]
     models: list[str] | None
     cases: list[str]
+    seed: int
+    draws: int
+    drawn_boards: list[str]
     inferences: dict[tuple[Path, str], Inference] = field(default_factory=dict)
 
     @property

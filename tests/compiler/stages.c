@@ -85,7 +85,7 @@ void split_and_analyze(void)
 
 void analyze_random_graph(uint64_t seed)
 {
-	struct generator generator = { .random = seed, .side = 24 };
+	struct generator generator = { .random = seed, .side = 24, .has_lines = seed % 4 == 3 };
 
 	do {
 		struct npu_graph *source = generator_make_graph(&generator);

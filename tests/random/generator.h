@@ -17,6 +17,8 @@ struct generator {
 	/* Or the graph is one or two convolutions, whose filters just overflow a ring of this size.
 	 */
 	int32_t ring_bytes;
+	/* With a side: the input has one or two long rows instead, and most windows have one. */
+	bool has_lines;
 
 	bool oversized; /* the graph has to be made again */
 	struct npu_graph *graph;

@@ -51,7 +51,10 @@ static void random_windows(struct generator *generator, struct draft *draft, boo
 	int32_t *dims = draft->output.shape.dims;
 
 	draft->op.attr.padding = NPU_PADDING_EXPLICIT;
-	dims[1] = random_window(generator, &draft->op.attr.y, dims[1], dilates);
+	if (generator->has_lines && !one_in(generator, 8))
+		draft->op.attr.y.size = 1;
+	else
+		dims[1] = random_window(generator, &draft->op.attr.y, dims[1], dilates);
 	dims[2] = random_window(generator, &draft->op.attr.x, dims[2], dilates);
 	draft->taps = (double)draft->op.attr.y.size * draft->op.attr.x.size;
 }

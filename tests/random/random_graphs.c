@@ -1,11 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS|ring
+ * Usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS|ring|lines
  *
  * Runs random graphs on an engine and on the CPU, which must agree. Each runs inputs A, B and A
  * again, from unaligned places in a device buffer that is poisoned before every run. Images are
  * of up to SIDE x SIDE pixels, or of any shape with up to 2^BITS elements. With "ring",
- * filters are a little too large for the engine's weight ring.
+ * filters are a little too large for the engine's weight ring. With "lines", images have long
+ * rows, as signals do.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -219,13 +220,16 @@ int main(int argc, char **argv)
 	struct npu_diag diag;
 
 	if (argc != 5) {
-		fputs("usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS|ring\n", stderr);
+		fputs("usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS|ring|lines\n",
+		      stderr);
 		return 2;
 	}
 	first = strtoul(argv[2], NULL, 10);
 	count = strtoul(argv[3], NULL, 10);
 	if (strncmp(argv[4], "2^", 2) == 0)
 		sizes.extreme_bits = (int32_t)strtol(argv[4] + 2, NULL, 10);
+	else if (strcmp(argv[4], "lines") == 0)
+		sizes = (struct generator){ .side = 48, .has_lines = true };
 	else if (strcmp(argv[4], "ring") != 0)
 		sizes.side = (int32_t)strtol(argv[4], NULL, 10);
 	if (npu_device_open("cpu", &cpu, &diag) || npu_device_open(argv[1], &engine, &diag)) {

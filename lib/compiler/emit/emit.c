@@ -110,7 +110,8 @@ static void merge_rows(struct npu_transfer *transfer)
 /* The last row of a folded line may be short, and then moves alone. Returns the bytes of each. */
 static int64_t limit_to_equal_rows(const struct npu_map *map, int32_t first, int32_t *rows)
 {
-	int64_t left = map->folding.line_bytes - (int64_t)(first % npu_map_folds(map)) * map->row_bytes;
+	int64_t left =
+		map->folding.line_bytes - (int64_t)(first % npu_map_folds(map)) * map->row_bytes;
 
 	if (!map->folding.folds)
 		return map->row_bytes;
@@ -206,7 +207,8 @@ static const struct npu_part *compute_parts(struct emitter *emitter, const struc
 		portion.tiles =
 			npu_ring_next_tiles(&emitter->ring, first, portion.first_tile, end_tile);
 		for (const struct npu_part *part = first; part < end; part++)
-			cycles += is_folded ? npu_folded_worst_cycles(part, &portion, target) : npu_portion_worst_cycles(part, &portion, target);
+			cycles += is_folded ? npu_folded_worst_cycles(part, &portion, target)
+					    : npu_portion_worst_cycles(part, &portion, target);
 		if (!cycles)
 			break;
 		if (make_room(emitter,
@@ -217,7 +219,8 @@ static const struct npu_part *compute_parts(struct emitter *emitter, const struc
 							    portion.first_tile, end_tile);
 		npu_ring_supply(&emitter->ring, layer, first, &portion);
 		for (const struct npu_part *part = first; part < end; part++)
-			(is_folded ? npu_encode_folded : npu_encode_portion)(&emitter->stream, part, &portion);
+			(is_folded ? npu_encode_folded : npu_encode_portion)(&emitter->stream, part,
+									     &portion);
 		portion.first_tile += portion.tiles;
 	}
 	return end;

@@ -117,10 +117,9 @@ static int64_t cells_until_wrap(struct npu_stretch stretch, int64_t step)
 static void limit_columns(struct npu_part *part)
 {
 	struct npu_axis *x = &part->x;
-	int64_t most = MIN(cells_until_wrap(npu_stretch_of_a(part),
-					    (int64_t)x->in_step * part->a.pixel_bytes),
-			   cells_until_wrap(npu_stretch_of_b(part),
-					    (int64_t)x->b_step * part->b.pixel_bytes));
+	int64_t most = MIN(
+		cells_until_wrap(npu_stretch_of_a(part), (int64_t)x->in_step * part->a.pixel_bytes),
+		cells_until_wrap(npu_stretch_of_b(part), (int64_t)x->b_step * part->b.pixel_bytes));
 
 	most = MIN(most, cells_until_wrap(npu_stretch_of_output(part),
 					  (int64_t)x->out_step * part->out.pixel_bytes));
@@ -159,5 +158,6 @@ uint64_t npu_folded_worst_cycles(const struct npu_part *part, const struct npu_p
 void npu_encode_folded(struct npu_stream *stream, const struct npu_part *part,
 		       const struct npu_portion *portion)
 {
-	cut((struct cutter){ .stream = stream, .target = &stream->compiler->target }, part, portion);
+	cut((struct cutter){ .stream = stream, .target = &stream->compiler->target }, part,
+	    portion);
 }

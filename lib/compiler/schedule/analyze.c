@@ -148,8 +148,10 @@ static void choose_pitch(struct npu_map *map, const struct npu_target *target)
 				 ? EVEN_BUFFER_SIZES
 				 : ANY_BUFFER_SIZE;
 
-	/* Folded rows must lie end to end. Short ones do, so that the DMA can move many in a burst. */
-	map->spacing.pitch = map->folding.folds || (!joint && words <= 2) ? map->row_bytes : words * word;
+	/* Folded rows must lie end to end. Short ones do, so that the DMA can move many in a burst.
+	 */
+	map->spacing.pitch =
+		map->folding.folds || (!joint && words <= 2) ? map->row_bytes : words * word;
 	map->spacing.good_sizes = wanted;
 	/* Tall windows are read once or so, and padding them could cost more than the chip has. */
 	if (!joint || map->rows == 1 ||

@@ -91,7 +91,8 @@ static void read_twin(struct npu_compiler *compiler, struct npu_channels *use, i
 	if (!map)
 		return;
 	if (!map->folding.twin && !map->folding.is_written_whole && is_long(map, &compiler->target))
-		map->folding.twin = create_twin(compiler, map, 1, howmany(map->row_bytes, FOLD_BYTES));
+		map->folding.twin =
+			create_twin(compiler, map, 1, howmany(map->row_bytes, FOLD_BYTES));
 	twin = map->folding.twin;
 	if (!twin)
 		return;
@@ -102,9 +103,9 @@ static void read_twin(struct npu_compiler *compiler, struct npu_channels *use, i
 static struct npu_layer *fold(struct npu_compiler *compiler, const struct npu_layer *layer,
 			      int32_t longest)
 {
-	struct npu_map *twin = create_twin(compiler, layer->output,
-					   layer->parts.items->out.pixel_bytes,
-					   howmany(longest, FOLD_BYTES));
+	struct npu_map *twin =
+		create_twin(compiler, layer->output, layer->parts.items->out.pixel_bytes,
+			    howmany(longest, FOLD_BYTES));
 	struct npu_layer *folded = npu_layer_create(compiler, layer->operation, twin);
 
 	folded->table = layer->table;

@@ -211,5 +211,6 @@ int64_t npu_chip_buffer_bytes(const struct npu_map *map, int32_t rows,
 	int64_t stripe = (int64_t)NPU_ACTIVATION_BANKS * npu_target_word_bytes(target);
 	int64_t guard = rows < map->rows ? map->folding.guard_bytes : 0;
 
-	return ((int64_t)rows * map->spacing.pitch + map->spacing.skew + guard + stripe - 1) & -stripe;
+	return ((int64_t)rows * map->spacing.pitch + map->spacing.skew + guard + stripe - 1) &
+	       -stripe;
 }
