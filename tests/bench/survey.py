@@ -40,8 +40,8 @@ def draw_model(seed: int, index: int, folder: Path) -> int:
 def rate(bench: Bench, folder: Path, moved_bytes: int, board: str) -> tuple[float, int, int, int]:
     """Gives the ratio, the cycles, the limit and the jobs. The CPU supplies the right outputs."""
     case = folder / "case0"
-    run = [bench.npu, "run", folder / "model.tflite", *input_options(case), "--json"]
-    macs = json.loads(measure([*run, "-d", "cpu", "-o", case]).stdout)["macs"]
+    run: list[str | Path] = [bench.npu, "run", folder / "model.tflite", *input_options(case)]
+    macs = json.loads(measure([*run, "-d", "cpu", "-o", case, "--json"]).stdout)["macs"]
     report = bench.infer(folder, board).report
     if report["cpu_ops"]:
         raise BenchError(f"{', '.join(report['cpu_ops'])} ran on the CPU")

@@ -34,11 +34,48 @@ static void expect_row(const struct npu_map *map, int32_t row)
 	assert_int_equal(buffer_of(map)->slots[row % buffer_of(map)->rows], row + 1);
 }
 
+static void expect_bytes(const struct npu_map *map, int32_t line, int64_t first, int64_t count)
+{
+	int32_t top = line * npu_map_folds(map);
+
+	expect_row(map, top + (int32_t)(first / map->row_bytes));
+	expect_row(map, top + (int32_t)((first + count - 1) / map->row_bytes));
+}
+
+static void expect_line(const struct npu_part *part, struct npu_axis y, int32_t first, int32_t end)
+{
+	const struct npu_axis *x = &part->x;
+	const struct npu_map *out = part->out.map;
+
+	for (int64_t i = 0; i < x->count; i++) {
+		int64_t row = (int64_t)y.out * out->folding.folds +
+			      (x->out + i * x->out_step) * part->out.pixel_bytes / out->row_bytes;
+
+		for (int64_t tap = 0; row >= first && row < end && tap < x->taps; tap++) {
+			int64_t pixel = x->in + i * x->in_step + tap * x->tap_step;
+
+			if (part->a.map && y.in >= y.in_first && y.in < y.in_limit &&
+			    pixel >= x->in_first && pixel < x->in_limit)
+				expect_bytes(part->a.map, y.in, pixel * part->a.pixel_bytes,
+					     part->a.pixel_bytes);
+			if (part->b.map)
+				expect_bytes(part->b.map, y.b,
+					     (x->b + i * x->b_step) * part->b.pixel_bytes +
+						     part->b.first,
+					     part->channels);
+		}
+	}
+}
+
 /* From the part's axis, and not from the tables of rows that the walk itself goes by. */
 static void expect_inputs(const struct npu_part *part, struct npu_axis y, int32_t first,
 			  int32_t end)
 {
 	for (int32_t i = 0; i < y.count; i++) {
+		if (part->out.map->folding.folds) {
+			expect_line(part, npu_axis_select(y, i, 1, 1), first, end);
+			continue;
+		}
 		if (y.out + i * y.out_step < first || y.out + i * y.out_step >= end)
 			continue;
 		for (int32_t tap = 0; part->a.map && tap < y.taps; tap++) {
