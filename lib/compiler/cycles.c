@@ -91,14 +91,18 @@ double npu_part_likely_cycles(const struct npu_part *part, const struct npu_targ
 	double tiles = (double)npu_part_tiles(part, target) * MAX(part->images, 1);
 	double density = part->arithmetic->a_is_sparse ? SPARSE_DENSITY : USUAL_DENSITY, cycles;
 	int32_t pixels = npu_part_pairs_rows(part, target) ? 2 : 1;
-	int32_t rows = howmany(part->y.count, pixels);
+	int32_t rows = howmany(part->y.count, pixels), columns = part->x.count;
 
 	if (part->arithmetic->method != NPU_METHOD_CONV)
 		return tiles * rows * (double)window_row_cycles(part, target);
+	if (pixels == 1 && npu_part_pairs_halves(part, target)) {
+		pixels = 2;
+		columns = howmany(columns, 2);
+	}
 	/* A pair skips only what is 0 in both of its pixels. */
 	if (pixels > 1)
 		density = sqrt(density);
 	cycles = fmax(busiest_lane(part, density),
 		      (double)MAX(conv_steps(part), writing_cycles(part) * pixels));
-	return tiles * rows * part->x.count * cycles;
+	return tiles * rows * columns * cycles;
 }

@@ -5,6 +5,8 @@
 #define MAX_GRIDS (1 << 18)
 /* The furthest apart that the input rows of a pair may be. */
 #define MAX_PAIR_STEP 1024
+/* Fewer columns do not pay for the commands of the borders. */
+#define MIN_PAIRED_INTERIOR 32
 
 struct npu_storage *npu_storage_create(struct npu_compiler *compiler, size_t bytes)
 {
@@ -255,6 +257,19 @@ struct npu_axis npu_axis_select(struct npu_axis axis, int32_t first, int32_t ste
 	return axis;
 }
 
+struct npu_interior npu_axis_interior(const struct npu_axis *axis, int32_t cell_pixels)
+{
+	int64_t before = (int64_t)axis->in_first - axis->in, step = MAX(axis->in_step, 0);
+	int64_t room = axis->in_limit - (axis->in + npu_axis_span(axis) - 1 + cell_pixels);
+	int32_t first, end;
+
+	if (room < 0 || axis->in_step < 0 || (before > 0 && !step))
+		return (struct npu_interior){ 0 };
+	first = before > 0 ? (int32_t)MIN(howmany(before, step), axis->count) : 0;
+	end = step ? (int32_t)MIN(room / step + 1, axis->count) : axis->count;
+	return (struct npu_interior){ first, MAX(first, end) };
+}
+
 struct npu_axis npu_part_image_rows(const struct npu_part *part, int32_t image)
 {
 	int32_t rows_above = part->a.map ? npu_map_lines(part->a.map) / part->images * image : 0;
@@ -319,6 +334,17 @@ bool npu_part_is_flat(const struct npu_part *part)
 	       part->a.pixel_bytes == part->channels &&
 	       part->out.pixel_bytes == npu_part_output_bytes(part) &&
 	       (!part->b.map || (x->b_step == 1 && part->b.pixel_bytes == part->channels));
+}
+
+bool npu_part_pairs_halves(const struct npu_part *part, const struct npu_target *target)
+{
+	struct npu_interior interior;
+
+	if (target->pixels == 1 || part->arithmetic->method != NPU_METHOD_CONV || !part->a.map)
+		return false;
+	interior = npu_axis_interior(&part->x, npu_part_cell_pixels(part));
+	return interior.end - interior.first >=
+	       (interior.first || interior.end < part->x.count ? MIN_PAIRED_INTERIOR : 2);
 }
 
 bool npu_part_pairs_rows(const struct npu_part *part, const struct npu_target *target)

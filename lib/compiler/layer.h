@@ -274,6 +274,13 @@ static inline int64_t npu_axis_span(const struct npu_axis *axis)
 	return (int64_t)(axis->taps - 1) * axis->tap_step + 1;
 }
 
+/* The outputs whose windows, with cells of so many pixels, do not reach the padding. */
+struct npu_interior {
+	int32_t first, end;
+};
+
+struct npu_interior npu_axis_interior(const struct npu_axis *axis, int32_t cell_pixels);
+
 /* The pixels between the columns that pass through the depthwise window. */
 static inline int32_t npu_axis_column_step(const struct npu_axis *axis)
 {
@@ -292,6 +299,8 @@ bool npu_part_has_gait(const struct npu_part *part, enum npu_gait gait);
 bool npu_part_joins_taps(const struct npu_part *part);
 /* Whether the engine can take each row as one long pixel, because it treats all channels alike. */
 bool npu_part_is_flat(const struct npu_part *part);
+/* Whether the engine computes the two halves of a row at once, if that row has no partner. */
+bool npu_part_pairs_halves(const struct npu_part *part, const struct npu_target *target);
 /* Whether the engine computes two of the part's rows at once. */
 bool npu_part_pairs_rows(const struct npu_part *part, const struct npu_target *target);
 

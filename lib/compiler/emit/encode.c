@@ -192,6 +192,33 @@ static void encode_pairs(struct npu_compute *command, const struct npu_part *par
 	command->y_step *= 2;
 }
 
+/* The lower pixel of each pair is in the row's second half. Of an odd row, both have the middle. */
+static void encode_halves(struct npu_compute *command, const struct npu_part *part)
+{
+	int64_t distance = part->x.count / 2;
+
+	command->paired = 1;
+	command->columns_last -= distance;
+	command->a_tap_step = distance * command->x_step;
+	command->y_tap_step = 0;
+	command->out_row_step = distance * command->out_column_step;
+}
+
+/* A window of one row would use one of the three reads, so its columns take the place of rows. */
+static void turn_window(struct npu_compute *command, const struct npu_part *part)
+{
+	struct npu_interior interior = npu_axis_interior(&part->x, 1);
+
+	if ((command->mode != NPU_MODE_SUM && command->mode != NPU_MODE_MAX) || !part->a.map ||
+	    part->y.taps > 1 || part->x.taps == 1 || interior.end - interior.first < part->x.count)
+		return;
+	command->kernel_rows_last = command->kernel_columns_last;
+	command->kernel_columns_last = 0;
+	command->a_tap_step = command->x_tap_step;
+	command->a_tap2_step = 2 * command->x_tap_step % command->a_size;
+	command->a_read_step = NPU_WINDOW_ROWS * command->x_tap_step % command->a_size;
+}
+
 /*
  * The window keeps a row's last columns when the next row starts. If those were padding, they
  * serve as the new row's padding too. A command starts with a window of zeros.
@@ -324,28 +351,57 @@ static int32_t rows_until_wrap(const struct npu_map *map, int32_t row, int32_t s
 		       : INT32_MAX;
 }
 
+static void encode_command(struct npu_stream *stream, const struct npu_part *part,
+			   const struct npu_axis *y, const struct npu_portion *portion,
+			   bool pairs_halves)
+{
+	const struct npu_target *target = &stream->compiler->target;
+	struct npu_compute command = encode_arithmetic(part);
+
+	encode_columns(&command, part);
+	encode_tiles(&command, part, portion, target);
+	encode_rows(&command, part, y);
+	turn_window(&command, part);
+	if (pairs_halves)
+		encode_halves(&command, part);
+	else if (y->count > 1 && npu_part_pairs_rows(part, target))
+		encode_pairs(&command, part, y);
+	touch(stream, part, y, portion);
+	npu_stream_compute(stream, &command, worst_cycles(part, y->count, portion->tiles, target));
+}
+
+/* Both pixels of a pair have the same padding, so the borders go alone. */
+static void encode_lone_row(struct npu_stream *stream, const struct npu_part *part,
+			    const struct npu_axis *y, const struct npu_portion *portion)
+{
+	struct npu_interior interior = npu_axis_interior(&part->x, npu_part_cell_pixels(part));
+	const int32_t cuts[] = { 0, interior.first, interior.end, part->x.count };
+
+	for (int i = 0; i < 3; i++) {
+		struct npu_part third = *part;
+
+		third.x = npu_axis_select(part->x, cuts[i], 1, cuts[i + 1] - cuts[i]);
+		if (third.x.count)
+			encode_command(stream, &third, y, portion, i == 1);
+	}
+}
+
 static void encode_image(struct npu_stream *stream, const struct npu_part *part,
 			 struct npu_axis rows, const struct npu_portion *portion)
 {
-	const struct npu_target *target = &stream->compiler->target;
 	int32_t end = rows_before(&rows, portion->end_row);
 
 	for (int32_t first = rows_before(&rows, portion->first_row); first < end;) {
 		struct npu_axis y = npu_axis_select(rows, first, 1, end - first);
-		struct npu_compute command = encode_arithmetic(part);
 
 		y.count = MIN(y.count, rows_until_wrap(part->out.map, y.out, y.out_step));
 		y.count = MIN(y.count, rows_until_wrap(part->b.map, y.b, y.b_step));
 		y.count = MIN(y.count,
 			      y.in_step > MAX_ROW_STEP ? 1 : MAX_ROW_REACH / 2 / MAX(y.in_step, 1));
-		encode_columns(&command, part);
-		encode_tiles(&command, part, portion, target);
-		encode_rows(&command, part, &y);
-		if (y.count > 1 && npu_part_pairs_rows(part, target))
-			encode_pairs(&command, part, &y);
-		touch(stream, part, &y, portion);
-		npu_stream_compute(stream, &command,
-				   worst_cycles(part, y.count, portion->tiles, target));
+		if (y.count == 1 && npu_part_pairs_halves(part, &stream->compiler->target))
+			encode_lone_row(stream, part, &y, portion);
+		else
+			encode_command(stream, part, &y, portion, false);
 		first += y.count;
 	}
 }

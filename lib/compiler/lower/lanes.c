@@ -19,9 +19,8 @@ struct thirds {
 static struct thirds cut_off_borders(const struct npu_part *part, const struct npu_target *target)
 {
 	const struct npu_axis *x = &part->x;
-	int32_t first = npu_clamp((int64_t)x->in_first - x->in, 0, x->count);
-	int32_t end = npu_clamp(x->in_limit - npu_axis_span(x) + 1 - x->in, first, x->count);
-	const int32_t cuts[] = { 0, first, end, x->count };
+	struct npu_interior interior = npu_axis_interior(x, 1);
+	const int32_t cuts[] = { 0, interior.first, interior.end, x->count };
 	struct thirds thirds = { .cycles = -npu_part_overhead(part) };
 
 	for (int i = 0; i < 3; i++) {
@@ -32,7 +31,7 @@ static struct thirds cut_off_borders(const struct npu_part *part, const struct n
 		if (third->x.count)
 			thirds.cycles += npu_part_cost(third, target) + npu_part_overhead(third);
 	}
-	if (first == end || !npu_part_is_flat(&thirds.parts[1]))
+	if (interior.first == interior.end || !npu_part_is_flat(&thirds.parts[1]))
 		thirds.cycles = INFINITY;
 	return thirds;
 }
