@@ -113,7 +113,7 @@ static int64_t limit_to_equal_rows(const struct npu_map *map, int32_t first, int
 	int64_t left =
 		map->folding.line_bytes - (int64_t)(first % npu_map_folds(map)) * map->row_bytes;
 
-	if (!map->folding.folds)
+	if (npu_map_folds(map) == 1)
 		return map->row_bytes;
 	*rows = npu_clamp(left / map->row_bytes, 1, *rows);
 	return MIN(left, map->row_bytes);

@@ -10,12 +10,15 @@
 #include "compiler/line.h"
 #include "compiler/schedule/schedule.h"
 
+#define LONG_ROW_BYTES 16384
 #define FOLD_BYTES 2048 /* of a row of the layer's largest map */
 #define MAX_GUARD_BYTES 65536
 
 static bool is_long(const struct npu_map *map, const struct npu_target *target)
 {
-	return map && map->row_bytes > (int32_t)target->activation_bytes / 16;
+	return map &&
+	       (map->folding.twin ||
+		map->row_bytes > MIN((int32_t)target->activation_bytes / 16, LONG_ROW_BYTES));
 }
 
 static bool is_dense(const struct npu_map *map)
@@ -120,6 +123,17 @@ static struct npu_layer *fold(struct npu_compiler *compiler, const struct npu_la
 	return folded;
 }
 
+/* A twin with one row to a line would be the same as its map, which any layer can read. */
+static void write_original(struct npu_layer *folded, struct npu_map *map)
+{
+	map->folding = (struct npu_map_folding){ .folds = 1,
+						 .line_bytes = map->row_bytes,
+						 .is_written_whole = true };
+	folded->output = map;
+	NPU_FOR_EACH(part, &folded->parts)
+		part->out.map = map;
+}
+
 static void mark_inputs_read_whole(const struct npu_layer *layer)
 {
 	NPU_FOR_EACH(part, &layer->parts) {
@@ -133,7 +147,7 @@ static void mark_inputs_read_whole(const struct npu_layer *layer)
 static bool stays_whole(struct npu_compiler *compiler, struct npu_layer *layer)
 {
 	return (!can_fold(layer) || layer->output->folding.is_read_whole) &&
-	       npu_layer_fits(compiler, layer);
+	       (!longest_line(layer, &compiler->target) || npu_layer_fits(compiler, layer));
 }
 
 static bool has_too_many_rows(const struct npu_layer *layer)
@@ -149,7 +163,7 @@ void npu_segment_fold(struct npu_segment *segment)
 
 	for (size_t i = segment->layers.count; i--;) {
 		compiler->operation = layers[i]->operation;
-		if (longest_line(layers[i], target) && stays_whole(compiler, layers[i])) {
+		if (stays_whole(compiler, layers[i])) {
 			layers[i]->output->folding.is_written_whole = true;
 			mark_inputs_read_whole(layers[i]);
 		}
@@ -165,7 +179,10 @@ void npu_segment_fold(struct npu_segment *segment)
 		folded = fold(compiler, *layer, longest);
 		if (has_too_many_rows(folded) || !npu_layer_fits(compiler, folded))
 			continue;
-		output->folding.twin = folded->output;
+		if (folded->output->folding.folds > 1)
+			output->folding.twin = folded->output;
+		else
+			write_original(folded, output);
 		*layer = folded;
 	}
 }

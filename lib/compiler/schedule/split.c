@@ -31,7 +31,7 @@ static bool part_fits(const struct npu_part *whole, const struct npu_target *tar
 
 	if (out->folding.folds) {
 		row.x = npu_axis_from(row.x, 0);
-		row.x.count = MIN(row.x.count, out->row_bytes / row.out.pixel_bytes);
+		row.x.count = npu_clamp(out->row_bytes / row.out.pixel_bytes, 1, row.x.count);
 	}
 	return npu_part_is_encodable(part) &&
 	       npu_part_worst_row_cycles(part, target) * npu_part_tiles(part, target) <=
