@@ -76,6 +76,18 @@
      - no
      - no
      - yes
+   * - Look-up tables lie in block RAM
+     - yes
+     - no
+     - no
+     - no
+     - no
+   * - Reads that can wait in the skipper
+     - 16
+     - 32
+     - 32
+     - 32
+     - 32
    * - Rows in the weight ring
      - 1024
      - 512

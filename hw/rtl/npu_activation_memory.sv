@@ -19,9 +19,9 @@ module npu_activation_memory
     input logic [$clog2(Rows)-1:0] clear_row_i,
 
     // The compute unit's three ports, which share a bank only to share a word; then the store's.
-    input  read_t              read_i      [WindowRows+1],
-    output logic [8*WordBytes-1:0] read_data_o [WindowRows+1],
-    output logic               store_ready_o,
+    input  read_t                                read_i[WindowRows+1],
+    output logic [WindowRows:0][8*WordBytes-1:0] read_data_o,
+    output logic                                 store_ready_o,
 
     input logic                 result_valid_i,
     input chip_address_t        result_address_i,
@@ -50,7 +50,7 @@ module npu_activation_memory
     return row_t'(address >> (OffsetBits + 3)) + row_t'(bank == 0 && &address[OffsetBits+:3]);
   endfunction
 
-  logic [8*WordBytes-1:0] bank_data[ActivationBanks];
+  logic [ActivationBanks-1:0][8*WordBytes-1:0] words_q;
   logic [8*WordBytes-1:0] result_word, load_word;
   logic [WordBytes-1:0] result_first, result_second, load_first, load_second;
   bank_set_t compute_banks, result_banks_q, load_banks_q;
@@ -83,7 +83,7 @@ module npu_activation_memory
         .clk_i,
         .valid_i(read_i[p].banks != '0),
         .read_i (read_i[p]),
-        .banks_i(bank_data),
+        .banks_i(words_q),
         .data_o (data)
     );
   end
@@ -139,14 +139,12 @@ module npu_activation_memory
     logic read_q, answers_q;
     row_t read_row_q, write_row_q;
     logic [WordBytes-1:0] write_q;
-    logic [8*WordBytes-1:0] write_data_q, word, word_q;
-
-    assign bank_data[b] = word_q;
+    logic [8*WordBytes-1:0] write_data_q, word;
 
     // Block RAM answers too late in the cycle for any logic to follow.
     always_ff @(posedge clk_i) begin
       answers_q <= read_q;
-      if (answers_q) word_q <= word;
+      if (answers_q) words_q[b] <= word;
     end
 
     always_ff @(posedge clk_i) begin

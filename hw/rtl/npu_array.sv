@@ -25,14 +25,14 @@ module npu_array
 
     input token_t token_i,  // a cycle before its operands
 
-    input logic [     Columns*OperandBits-1:0] activations_i[Lanes],
+    input logic [Lanes-1:0][Columns*OperandBits-1:0]      activations_i,
     /* verilator lint_off UNUSEDSIGNAL */
-    input operand_t                            lower_pixel_i[Lanes],
+    input operand_t [Lanes-1:0]                           lower_pixel_i,
     /* verilator lint_on UNUSEDSIGNAL */
-    input logic [Sets*Columns*OperandBits-1:0] weights_i    [Lanes],
+    input logic [Lanes-1:0][Sets*Columns*OperandBits-1:0] weights_i,
 
-    output vector_token_t      token_o,          // a cycle before its sums
-    output logic signed [31:0] sums_o [Columns]
+    output vector_token_t            token_o,  // a cycle before its sums
+    output logic [Columns-1:0][31:0] sums_o
 );
   localparam int SumBits = ProductBits + LaneBits + $clog2(WeightRows);
   localparam int Sums = Sets * Pixels > 1 ? 2 : 1;  // of a quad

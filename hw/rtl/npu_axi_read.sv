@@ -68,7 +68,8 @@ module npu_axi_read
   burst_t burst_q;
   sink_e sink_q;
   tag_t new_tag, tag;
-  logic tag_valid, last, port, advance, take, takes_both, takes_upper, completes, lower_taken_q;
+  logic tag_valid, last, port, advance, take, takes_both, takes_upper, completes, closes;
+  logic lower_taken_q;
   chip_address_t chip;
   logic [BeatBytes-1:0] mask;
   logic [1:0] halves;
@@ -148,6 +149,7 @@ module npu_axi_read
 
   assign advance = (beat_valid_o & ~beat_ready_i) == '0;
   assign take = tag_valid && counts[port] > count_t'(takes_both) && advance;
+  assign closes = take && completes && last;
   assign beats_taken_o = {take && takes_both, take && !takes_both};
 
   for (genvar p = 0; p < Ports; p++) begin : g_port
@@ -194,7 +196,7 @@ module npu_axi_read
       beat_mask_o <= mask;
       for (int i = 0; i < Ports; i++) begin
         // What comes with an error is undefined, and must not pass for a page-table entry.
-        beat_data_o[8*BusBytes*i+:8*BusBytes] <= beats[i].error ? '0 : beats[i].data;
+        beat_data_o[8*BusBytes*i+:8*BusBytes] <= beats[i].data & {8 * BusBytes{!beats[i].error}};
         if (beats[i].error) error_o <= 1'b1;
       end
       beat_ends_command_o <= tag.ends_command && last && completes;
@@ -205,7 +207,7 @@ module npu_axi_read
 
     record_q <= issue;
     if (issue && chosen[1]) weights_turn_q <= chosen != 2'(SinkWeights);
-    open_q <= open_q + $bits(open_q)'(issue) - $bits(open_q)'(take && completes && last);
+    if (issue != closes) open_q <= issue ? open_q + 1'b1 : open_q - 1'b1;
     if (advance) beat_valid_o <= take ? 6'd1 << tag.sink : '0;
 
     if (!rst_ni) {record_q, weights_turn_q, open_q, beat_valid_o, error_o, lower_taken_q} <= '0;

@@ -54,18 +54,18 @@ module npu_axi_write
     logic [6:0]          stamp_index;
   } beat_t;
 
-  logic [$clog2(OpenBursts):0] open_q, issued_q, answered_q;
+  logic [$clog2(OpenBursts):0] issued_q, answered_q;
   logic [$clog2(BufferBeats):0] buffered_q;
   logic [OpenBursts-1:0] ends_command_q;
   beat_t request_q, flight_q[ReadLatency], landed;
-  logic issue, bursts_full, beat_valid, wants, next, last, special, answer_q, unused_full;
+  logic issue, bursts_full, beat_valid, wants, next, last, special, answer_q, all_open_q;
+  logic unused_full;
   chip_address_t chip;
   logic [1:0] unused_halves;
   logic [BusBytes-1:0] mask;
 
-  assign burst_ready_o = running_i && !awvalid_o && !bursts_full && !open_q[$clog2(OpenBursts)];
+  assign burst_ready_o = running_i && !awvalid_o && !bursts_full && !all_open_q;
   assign issue = burst_valid_i && burst_ready_o;
-  assign open_q = issued_q - answered_q;
   assign idle_o = issued_q == answered_q;
   assign wants = beat_valid && !buffered_q[$clog2(BufferBeats)];
   assign next = wants && read_ready_i;
@@ -128,6 +128,8 @@ module npu_axi_write
 
     awvalid_o <= issue || (awvalid_o && !awready_i);
     issued_q <= issued_q + $bits(issued_q)'(issue);
+    // This lags by a cycle, in which AWVALID holds the next burst back.
+    all_open_q <= (issued_q ^ answered_q) == $bits(issued_q)'(OpenBursts);
     answered_q <= answered_q + $bits(answered_q)'(answer_q);
     buffered_q <= buffered_q + $bits(buffered_q)'(next) - $bits(buffered_q)'(wvalid_o && wready_i);
     answer_q <= bvalid_i;

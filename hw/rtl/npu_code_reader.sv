@@ -51,7 +51,7 @@ module npu_code_reader
   logic [3:0] arrived_q, words_q, fetched_words_q, entry_index_q;
   logic [12:0] groups_left_q;
   logic [2:0] rotation_q, fetched_shift_q, low_bits_q;
-  logic begun_q, closing_q, closed_q, room_q, last_group_q, fetched_q, peeked_q, header_valid_q;
+  logic begun_q, closing_q, closed_q, last_group_q, fetched_q, peeked_q, header_valid_q;
   logic accept, overrun, fire, is_raw;
   logic [BlockHeaderBytes-1:0][7:0] header_q;
   logic [7:0] entry_q;
@@ -76,7 +76,6 @@ module npu_code_reader
   assign next_block = 32'(words_o);
   assign entry = 32'(entry_q);
   assign is_raw = &block.width_last;
-  assign beat_ready_o = room_q && !closing_q;
   assign accept = beat_valid_i && beat_ready_o;
   assign overrun = closed_q && level_q < 0;
   assign fire = state_q != Parse && level_q >= (closed_q ? 0 : 8);
@@ -93,11 +92,14 @@ module npu_code_reader
   end
 
   always_ff @(posedge clk_i) begin
+    automatic level_t level = level_q + level_t'(arrived_q);
+
     arrived_q <= '0;
-    level_q <= level_q + level_t'(arrived_q) - (fire ? level_t'(words_q) : '0);
+    level_q <= fire ? level - level_t'(words_q) : level;
     closed_q <= closing_q;
     // Three more beats may come before they count.
-    room_q <= level_q < level_t'(BufferWords / 2);
+    beat_ready_o <= level_q < level_t'(BufferWords / 2) && !closing_q &&
+                    !(accept && beat_ends_run_i);
     if (fire) read_q <= read_q + pointer_t'(words_q);
 
     if (accept) begin
@@ -115,6 +117,7 @@ module npu_code_reader
 
     if (!rst_ni || overrun) begin
       {arrived_q, level_q, write_q, begun_q, closing_q, closed_q} <= '0;
+      beat_ready_o <= 1'b1;
     end
   end
 

@@ -16,7 +16,7 @@ module npu_columns
     parameter int Sets = 1,
     parameter bit Adds = 1,
     parameter int DspBits = 25,
-    parameter bit UltraRam = 0,
+    parameter ram_e TableRam = RamDistributed,
     parameter int TableBytes = 8
 ) (
     input logic     clk_i,
@@ -26,23 +26,23 @@ module npu_columns
     input compute_t command_i,
     /* verilator lint_on UNUSEDSIGNAL */
 
-    input token_t                              token_i,                // stage 1
-    input logic [     Columns*OperandBits-1:0] rows_i   [WindowRows],  // stage 1
-    input logic [Sets*Columns*OperandBits-1:0] weights_i[Lanes],       // stage 2
+    input token_t                                         token_i,  // stage 1
+    input logic [WindowRows-1:0][Columns*OperandBits-1:0] rows_i,  // stage 1
+    input logic [Lanes-1:0][Sets*Columns*OperandBits-1:0] weights_i,  // stage 2
 
     input  logic [Columns*OperandBits-1:0] addend_i,
     output logic                           take_addend_o,
 
-    input vector_token_t      array_token_i,  // a cycle before its sums
-    input logic signed [31:0] array_sums_i[Columns],
+    input vector_token_t            array_token_i,  // a cycle before its sums
+    input logic [Columns-1:0][31:0] array_sums_i,
 
     input logic                                         table_write_i,
     input logic [$clog2(TableSlots*256/TableBytes)-1:0] table_row_i,
     input logic [                     8*TableBytes-1:0] table_data_i,
 
-    output vector_token_t      token_o,
-    output logic signed [31:0] sums_o   [Columns],
-    output logic        [ 7:0] results_o[Columns]
+    output vector_token_t            token_o,
+    output logic [Columns-1:0][31:0] sums_o,
+    output logic [Columns-1:0][7:0]  results_o
 );
   // The two paths meet at Term, from where the stages count anew.
   localparam int Term = 0, Accumulate = 1, Rescale = 2, Result = Rescale + RescaleStages;
@@ -79,11 +79,6 @@ module npu_columns
   logic [1:0] quarter_q;
   slot_t write_slot_q, tile_slot_q, slot_q;
   logic [7:0] bytes[Columns];
-
-  // Of the ring's row, which holds the biases, then the multipliers, then the shifts.
-  function automatic logic [7:0] row_byte(int index);
-    return weights_i[index/LaneWeights][index%LaneWeights*OperandBits+:8];
-  endfunction
 
   assign adds = Adds && command_i.adds;
   assign pools = adds && command_i.pools;
@@ -189,7 +184,8 @@ module npu_columns
 
     (* ram_style = "distributed" *) logic [$bits(parameters_t)-1:0] slots[Slots];
     parameters_t parameters_q;
-    operand_t rows[WindowRows], addends_q[2];
+    operand_t [WindowRows-1:0] rows;
+    operand_t [1:0] addends_q;
     logic signed [10:0] pooled;
     logic signed [30:0] binary;
     logic signed [31:0] term_q, sum_q;
@@ -202,16 +198,21 @@ module npu_columns
     assign sums_o[c] = sum_q;
     assign bytes[c]  = pooled[7:0];
 
+    // The ring's row holds the biases, then the multipliers, then the shifts.
+    for (genvar i = 0; i < ParameterBytes; i++) begin : g_byte
+      localparam int Place = i < 8 ? 4 * (i / 4 * Columns + c) + i % 4 : 8 * Columns + c;
+      localparam int Bits = i < 7 ? 8 : 14 - i;
+
+      logic [Bits-1:0] bits;
+
+      assign bits = weights_i[Place/LaneWeights][Place%LaneWeights*OperandBits+:Bits];
+    end
+
     always_ff @(posedge clk_i) begin
       if (steps_q[2].parameters) begin
-        /* verilator lint_off UNUSEDSIGNAL */
-        automatic logic [31:0] bias, multiplier;
-        /* verilator lint_on UNUSEDSIGNAL */
-        for (int i = 0; i < 4; i++) begin
-          bias[8*i+:8] = row_byte(4 * c + i);
-          multiplier[8*i+:8] = row_byte(4 * (Columns + c) + i);
-        end
-        slots[write_slot_q] <= {6'(row_byte((ParameterBytes - 1) * Columns + c)), multiplier[30:0], bias};
+        slots[write_slot_q] <= {g_byte[8].bits, g_byte[7].bits, g_byte[6].bits, g_byte[5].bits,
+                                g_byte[4].bits, g_byte[3].bits, g_byte[2].bits, g_byte[1].bits,
+                                g_byte[0].bits};
       end
     end
 
@@ -255,7 +256,7 @@ module npu_columns
 
     npu_rescale #(
         .DspBits (DspBits),
-        .UltraRam(UltraRam),
+        .TableRam(TableRam),
         .TableBytes(TableBytes)
     ) u_rescale (
         .clk_i,

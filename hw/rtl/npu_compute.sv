@@ -12,7 +12,8 @@ module npu_compute
     parameter bit Shuffles = 1,
     parameter int DspBits = 25,
     parameter int WordBytes = 16,
-    parameter bit UltraRam = 0,
+    parameter int SkipperSteps = 32,
+    parameter ram_e TableRam = RamDistributed,
     parameter int TableBytes = 8,
     parameter int WeightRows = 512
 ) (
@@ -28,12 +29,12 @@ module npu_compute
     input logic       clearing_i,
     input logic [4:0] clear_row_i,
 
-    output read_t                  read_o     [WindowRows],
-    input  logic [8*WordBytes-1:0] read_data_i[WindowRows],
+    output read_t                                  read_o[WindowRows],
+    input  logic [WindowRows-1:0][8*WordBytes-1:0] read_data_i,
 
-    output logic                                weights_read_o,
-    output logic [      $clog2(WeightRows)-1:0] weight_rows_o[Lanes],
-    input  logic [Sets*Columns*OperandBits-1:0] weights_i    [Lanes],
+    output logic                                           weights_read_o,
+    output logic [Lanes-1:0][$clog2(WeightRows)-1:0]       weight_rows_o,
+    input  logic [Lanes-1:0][Sets*Columns*OperandBits-1:0] weights_i,
 
     output logic                 result_valid_o,
     output chip_address_t        result_address_o,
@@ -85,8 +86,8 @@ module npu_compute
   logic step_valid, reader_ready, issues, skipper_room, addend_room, may_issue_q, early_valid, valid_q;
   step_t step, turned_step, early_step, step_q;
   place_t place;
-  logic [WordBytes*OperandBits-1:0] operands[WindowRows];
-  logic [StepBytes*OperandBits-1:0] pixels[Pixels];
+  logic [WindowRows-1:0][WordBytes*OperandBits-1:0] operands;
+  logic [Pixels-1:0][StepBytes*OperandBits-1:0] pixels;
   logic [StepBytes-1:0] nonzero;
 
   always_ff @(posedge clk_i) may_issue_q <= skipper_room && addend_room && !pause_i;
@@ -180,15 +181,18 @@ module npu_compute
   end
 
   token_t skipped_token, token0, token1_q;
-  logic [RowBits-1:0] skipped_rows[Lanes];
-  logic [Pixels*OperandBits-1:0] skipped_operands[Lanes], lanes[Lanes];
-  operand_t lower_lanes[Lanes];
+  logic [Lanes-1:0][RowBits-1:0] skipped_rows;
+  logic [Lanes-1:0][Pixels*OperandBits-1:0] skipped_operands, lanes_q;
+  operand_t [Lanes-1:0] lower_lanes;
   logic [LaneBits:0] working;
+  logic [WindowColumns-1:0] shift_q;
+  logic broadcast_q;
 
   npu_skipper #(
       .Pixels(Pixels),
       .WordBytes(WordBytes),
-      .RowBits(RowBits)
+      .RowBits(RowBits),
+      .Depth(SkipperSteps)
   ) u_skipper (
       .clk_i,
       .rst_ni,
@@ -206,28 +210,25 @@ module npu_compute
   );
 
   assign token0 = conv_q ? skipped_token : early_valid && !command_q.shuffles ? early_step.token : '0;
-  assign weights_read_o = token0.parameters || (token0.fire && (conv_q || depthwise_q));
+  assign weights_read_o = busy_q;
   assign bank_conflict_o = !reader_ready;
 
-  for (genvar l = 0; l < Lanes; l++) begin : g_lane
-    logic [Pixels*OperandBits-1:0] operands_q;
-
-    assign weight_rows_o[l] = conv_q ? skipped_rows[l] : RowBits'(early_step.weight_row);
-    assign lanes[l] = operands_q;
-
-    always_ff @(posedge clk_i) operands_q <= skipped_operands[l];
-  end
+  assign weight_rows_o = conv_q ? skipped_rows : {Lanes{RowBits'(early_step.weight_row)}};
 
   always_ff @(posedge clk_i) begin
+    lanes_q <= skipped_operands;
     valid_q <= rst_ni && early_valid && conv_q && !early_step.addend;
     step_q <= early_step;
     token1_q <= rst_ni ? token0 : '0;
+    broadcast_q <= conv_q && token0.fire;
+    shift_q <= token0.shift ? window_columns_q : '0;
     lane_steps_o <= !token0.fire ? '0 : conv_q ? 6'(working) : window_taps_q;
   end
 
-  logic [Columns*OperandBits-1:0] rows[WindowRows], activations[Lanes];
-  logic signed [31:0] array_sums[Columns], sums[Columns];
-  logic [7:0] results[Columns];
+  logic [WindowRows-1:0][Columns*OperandBits-1:0] rows;
+  logic [Lanes-1:0][Columns*OperandBits-1:0] activations;
+  logic [Columns-1:0][31:0] array_sums, sums;
+  logic [Columns-1:0][7:0] results;
   vector_token_t array_token, result_token;
 
   for (genvar r = 0; r < WindowRows; r++) begin : g_row
@@ -277,10 +278,10 @@ module npu_compute
   ) u_window (
       .clk_i,
       .flush_i(start_q),
-      .broadcast_i(conv_q && token1_q.fire),
-      .shift_i(token1_q.shift ? window_columns_q : '0),
+      .broadcast_i(broadcast_q),
+      .shift_i(shift_q),
       .two_passes_i(command_q.two_passes),
-      .lanes_i(lanes),
+      .lanes_i(lanes_q),
       .rows_i(rows),
       .activations_o(activations),
       .lower_pixel_o(lower_lanes)
@@ -310,7 +311,7 @@ module npu_compute
       .Sets(Sets),
       .Adds(Adds),
       .DspBits(DspBits),
-      .UltraRam(UltraRam),
+      .TableRam(TableRam),
       .TableBytes(TableBytes)
   ) u_columns (
       .clk_i,

@@ -44,10 +44,13 @@ module npu_control
   state_e state_q, state_d;
   fault_e fault;
   logic run_after_clear_q, expired_q, cleared;
+  logic [31:0] address_q;
 
   assign busy_o = state_q != Idle;
-  assign finish_o = busy_o && state_d == Idle;
+  assign finish_o = (state_q == Clear && cleared && !run_after_clear_q) ||
+                    (state_q == Drain && bus_idle_i && !bus_error_i);
   assign zero_counters_o = !rst_ni || (state_q == Idle && start_i);
+  assign fault_address_o = fault_o inside {FaultCommand, FaultRead, FaultWrite} ? address_q : '0;
   assign cleared = clear_row_o == 12'(ClearRows - 1);
 
   always_comb begin
@@ -81,11 +84,11 @@ module npu_control
 
     if (!rst_ni || (state_q == Idle && (start_i || clear_i))) begin
       fault_o <= FaultNone;
-      fault_address_o <= '0;
     end else if (fault_o == FaultNone) begin
       fault_o <= fault;
-      if (fault == FaultCommand) fault_address_o <= command_address_i;
-      if (fault == FaultRead || fault == FaultWrite) fault_address_o <= page_address_i;
+    end
+    if (fault_o == FaultNone) begin
+      address_q <= page_fault_i != FaultNone ? page_address_i : command_address_i;
     end
   end
 endmodule

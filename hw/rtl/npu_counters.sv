@@ -12,21 +12,21 @@ module npu_counters
     input logic        clearing_i,
     input logic [ 4:0] clear_row_i,
 
-    input  logic      [Units-1:0] dispatch_i,
-    input  logic      [Units-1:0] waiting_i,
-    input  logic      [Units-1:0] begin_i,
-    input  logic      [Units-1:0] end_i,
+    input  logic [Units-1:0]      dispatch_i,
+    input  logic [Units-1:0]      waiting_i,
+    input  logic [Units-1:0]      begin_i,
+    input  logic [Units-1:0]      end_i,
     output progress_t [Units-1:0] finished_o,
-    output logic      [Units-1:0] busy_o,
+    output logic [Units-1:0]      busy_o,
     output logic                  all_finished_o,
 
-    input  logic [ 1:0] read_beats_i,
-    input  logic        write_beat_i,
-    input  logic [ 5:0] lane_steps_i,
-    input  logic        tlb_miss_i,
-    input  logic        bank_conflict_i,
-    input  logic        dma_conflict_i,
-    output logic [31:0] counters_o     [16],
+    input  logic [1:0]        read_beats_i,
+    input  logic              write_beat_i,
+    input  logic [5:0]        lane_steps_i,
+    input  logic              tlb_miss_i,
+    input  logic              bank_conflict_i,
+    input  logic              dma_conflict_i,
+    output logic [15:0][31:0] counters_o,
 
     input  logic [ 6:0] stamp_index_i,  // unit, then slot
     output logic [63:0] stamp_o         // end, then start

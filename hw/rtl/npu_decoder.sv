@@ -40,6 +40,19 @@ module npu_decoder
     return 3'(bits[0]) + 3'(bits[1]) + 3'(bits[2]) + 3'(bits[3]);
   endfunction
 
+  // Exchanges the marked bits with those that lie so far above them.
+  function automatic logic [63:0] swapped(logic [63:0] bits, logic [63:0] marks, int distance);
+    return bits & ~(marks | marks << distance) | (bits & marks) << distance |
+           bits >> distance & marks;
+  endfunction
+
+  // Transposes 8 x 8 bits, in squares of 2, 4 and 8. It is only wires, but simulates in few steps.
+  function automatic logic [63:0] transposed(logic [63:0] bits);
+    bits = swapped(bits, 64'h00aa_00aa_00aa_00aa, 7);
+    bits = swapped(bits, 64'h0000_cccc_0000_cccc, 14);
+    return swapped(bits, 64'h0000_0000_f0f0_f0f0, 28);
+  endfunction
+
   assign step_valid_o = valid_q[Done];
   assign step_o = steps_q[Done];
 
@@ -110,7 +123,11 @@ module npu_decoder
         values_q[Flagged] <= words_i;
       end else begin
         automatic bytes_t values;
-        for (int i = 0; i < Group; i++) for (int p = 0; p < 8; p++) values[i][p] = words_i[p][i];
+        for (int i = 0; i < Group; i += 8) begin
+          automatic logic [63:0] planes;
+          for (int p = 0; p < 8; p++) planes[8*p+:8] = words_i[p][i+:8];
+          values[i+:8] = transposed(planes);
+        end
         values_q[Flagged] <= values;
       end
     end

@@ -37,7 +37,8 @@ module npu_fetch
   logic [11:0] reserved_q;  // bytes asked for and not yet handed on
   logic [$clog2(RestCycles+1)-1:0] rest_q;
   logic [7:0] room, bytes_q;
-  logic hit, upper_q, beat_valid, take_word, take_beat, unused_full;
+  logic hit, upper_q, reserved_burst_q, beat_valid, take_word, take_beat, word_taken_q;
+  logic unused_full;
   frame_t frame;
   logic [8*BusBytes-1:0] beat;
 
@@ -80,6 +81,7 @@ module npu_fetch
   // Block RAM answers too late for the look-up of a region's base.
   always_ff @(posedge clk_i) begin
     if (take_word) word_o <= upper_q ? beat[8*BusBytes-1-:64] : beat[63:0];
+    {reserved_burst_q, word_taken_q} <= {burst_valid_o, rst_ni && take_word};
     word_valid_o <= rst_ni && (take_word || (word_valid_o && !word_ready_i));
   end
 
@@ -103,8 +105,8 @@ module npu_fetch
         address_o <= address_o + 32'(bytes_q);
         left_q <= left_q - 32'(bytes_q);
       end
-      reserved_q <= reserved_q + (burst_valid_o && burst_ready_i ? 12'(bytes_q) : '0)
-                               - (take_word ? 12'd8 : '0);
+      reserved_q <= reserved_q + (burst_valid_o && !reserved_burst_q ? 12'(bytes_q) : '0)
+                               - (word_taken_q ? 12'd8 : '0);
       if (take_word) upper_q <= !upper_q;
     end
   end

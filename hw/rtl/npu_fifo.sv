@@ -17,10 +17,9 @@ module npu_fifo #(
 
   (* no_rw_check *) logic [Width-1:0] memory[Depth];
   logic [Bits:0] write_q, read_q;
-  logic refill;
+  logic any_q, refill;
 
-  assign full_o = (write_q ^ read_q) == (Bits + 1)'(Depth);
-  assign refill = write_q != read_q && (!valid_o || pop_i);
+  assign refill = any_q && (!valid_o || pop_i);
 
   always_ff @(posedge clk_i) begin
     if (push_i) memory[write_q[Bits-1:0]] <= data_i;
@@ -29,12 +28,15 @@ module npu_fifo #(
 
   always_ff @(posedge clk_i) begin
     if (!rst_ni) begin
-      write_q <= '0;
-      read_q  <= '0;
-      valid_o <= 1'b0;
+      {write_q, read_q, any_q, full_o, valid_o} <= '0;
     end else begin
       if (push_i) write_q <= write_q + 1'b1;
       if (refill) read_q <= read_q + 1'b1;
+      if (push_i != refill) begin
+        automatic logic [Bits-1:0] level = Bits'(write_q - read_q);
+        any_q  <= push_i || level != Bits'(1);
+        full_o <= push_i && &level;
+      end
       valid_o <= refill || (valid_o && !pop_i);
     end
   end

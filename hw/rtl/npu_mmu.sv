@@ -56,10 +56,10 @@ module npu_mmu
   state_e state_q;
   tag_t tags_q[Lines];
   logic [Lines-1:0] present_q, filled_q;
-  line_t victim_q, line_q;
+  line_t victim_q, leaf_line_q, table_line_q, line;
   logic [1:0] client_q, next_client;
   page_t page_q, prefetch_page_q;
-  logic prefetching_q, prefetch_wanted_q, hinting_q, leaf_q, found_q, has_leaves_q, filling_q;
+  logic prefetching_q, prefetch_wanted_q, hinting_q, leaf_q, table_q, has_leaves_q, filling_q;
   logic [10:BeatBits] fill_row_q;
   logic [Clients-1:0] asking;
   tag_t leaf_tag, table_tag;
@@ -68,16 +68,17 @@ module npu_mmu
   /* verilator lint_off UNUSEDSIGNAL */
   pte_word_t entry_q;
   /* verilator lint_on UNUSEDSIGNAL */
-  logic writing, permitted, may_fetch, arrived, takes_hint;
+  logic writing, permitted, may_fetch_q, found, arrived, takes_hint;
 
   assign leaf_tag = {1'b0, page_q[$bits(page_t)-1:EntryBits]};
   assign table_tag = {1'b1, $bits(leaf_tag.number)'(page_q >> (TableShift + EntryBits))};
   assign entry_index = leaf_q ? page_q[0+:EntryBits] : page_q[TableShift+:EntryBits];
   assign writing = client_q == 2'(WritingClient);
   assign permitted = leaf_q && writing ? entry_q.write : entry_q.read;
-  assign may_fetch = !burst_valid_o && (!present_q[victim_q] || filled_q[victim_q]);
-  assign arrived = filled_q[line_q] ||
-                   (filling_q && fill_row_q[10:7] == line_q &&
+  assign found = leaf_q || table_q;
+  assign line = leaf_q ? leaf_line_q : table_line_q;
+  assign arrived = filled_q[line] ||
+                   (filling_q && fill_row_q[10:7] == line &&
                     fill_row_q[6:BeatBits] >= entry_index[EntryBits-1:BeatBits-2]);
   // Hints take turns with the clients, but the line of the first commands goes ahead of them all.
   assign takes_hint = hint_i.valid && has_leaves_q && !hinting_q && !prefetch_wanted_q;
@@ -102,7 +103,7 @@ module npu_mmu
       .write_row_i(fill_address_i[10:BeatBits]),
       .write_data_i(fill_data_i),
       .read_i(state_q == Read),
-      .read_row_i({line_q, entry_index[EntryBits-1:BeatBits-2]}),
+      .read_row_i({line, entry_index[EntryBits-1:BeatBits-2]}),
       .read_data_o(entries)
   );
 
@@ -134,18 +135,18 @@ module npu_mmu
           if (present_q[i] && tags_q[i] == leaf_tag) {has_leaf, leaf_line} |= {1'b1, line_t'(i)};
           if (present_q[i] && tags_q[i] == table_tag) {has_table, table_line} |= {1'b1, line_t'(i)};
         end
-        leaf_q  <= has_leaf;
-        found_q <= has_leaf || has_table;
-        line_q  <= has_leaf ? leaf_line : table_line;
+        {leaf_q, leaf_line_q} <= {has_leaf, leaf_line};
+        {table_q, table_line_q} <= {has_table, table_line};
         state_q <= Read;
       end
       Read: begin
         hint_taken_o <= hinting_q && leaf_q;
-        state_q <= found_q && !arrived ? Choose : Select;
+        state_q <= found && !arrived ? Choose : Select;
       end
       Select: begin
-        entry_q <= found_q ? entries[32*entry_index[BeatBits-3:0]+:32]
+        entry_q <= found ? entries[32*entry_index[BeatBits-3:0]+:32]
                            : pte_word_t'{page: page_table_i, read: 1'b1, default: '0};
+        may_fetch_q <= !burst_valid_o && (!present_q[victim_q] || filled_q[victim_q]);
         state_q <= Decide;
       end
       Decide: begin
@@ -156,8 +157,8 @@ module npu_mmu
           grant_o[client_q] <= !prefetching_q;
           prefetch_wanted_q <= !prefetching_q && &page_q[EntryBits-1-:2];
           prefetch_page_q   <= page_q + page_t'(1 << EntryBits);
-        end else if (may_fetch) begin
-          automatic tag_t tag = found_q ? leaf_tag : table_tag;
+        end else if (may_fetch_q) begin
+          automatic tag_t tag = found ? leaf_tag : table_tag;
           burst_valid_o <= 1'b1;
           burst_o <= '{
               address: {entry_q.page, tag.number[TableShift-EntryBits-1:0], 7'b0},
@@ -169,8 +170,8 @@ module npu_mmu
           present_q[victim_q] <= 1'b1;
           filled_q[victim_q] <= 1'b0;
           victim_q <= victim_q + 1'b1;
-          hint_taken_o <= hinting_q && found_q;
-          if (found_q) has_leaves_q <= 1'b1;
+          hint_taken_o <= hinting_q && found;
+          if (found) has_leaves_q <= 1'b1;
         end
         state_q <= Choose;
       end

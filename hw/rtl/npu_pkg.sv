@@ -36,6 +36,12 @@ package npu_pkg;
     SinkCode
   } sink_e;
 
+  typedef enum {
+    RamDistributed,
+    RamBlock,
+    RamUltra
+  } ram_e;
+
   // Bytes that lie within 16 aligned beats, and so within a page.
   typedef struct packed {
     logic [PhysicalBits-1:0] address;

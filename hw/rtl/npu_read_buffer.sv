@@ -18,6 +18,7 @@ module npu_read_buffer #(
     input  logic [$clog2(Banks):0]       pops_i
 );
   typedef logic [$clog2(Depth)-1:0] index_t;
+  typedef logic [$clog2(Depth):0] count_t;
   typedef logic [$clog2(Depth/Banks)-1:0] row_t;
 
   index_t write_q, read_q;
@@ -38,7 +39,13 @@ module npu_read_buffer #(
 
   always_ff @(posedge clk_i) begin
     write_q <= rst_ni ? write_q + index_t'(push_i) : '0;
-    read_q  <= rst_ni ? read_q + index_t'(pops_i) : '0;
-    count_o <= rst_ni ? count_o + $bits(count_o)'(push_i) - $bits(count_o)'(pops_i) : '0;
+    // The pops come late in the cycle, so they only choose among sums.
+    for (int n = 0; n <= Banks; n++) begin
+      if (32'(pops_i) == n) begin
+        read_q  <= read_q + index_t'(n);
+        count_o <= count_o + (push_i ? count_t'(1 - n) : count_t'(-n));
+      end
+    end
+    if (!rst_ni) {read_q, count_o} <= '0;
   end
 endmodule

@@ -8,13 +8,13 @@ module npu_read_port
     parameter int WordBytes = 16,
     parameter int Bytes = 16
 ) (
-    input  logic               clk_i,
-    input  logic               valid_i,
+    input  logic                                        clk_i,
+    input  logic                                        valid_i,
     /* verilator lint_off UNUSEDSIGNAL */
-    input  read_t              read_i,
+    input  read_t                                       read_i,
     /* verilator lint_on UNUSEDSIGNAL */
-    input  logic [8*WordBytes-1:0] banks_i[ActivationBanks],  // three cycles after the request
-    output logic [8*Bytes-1:0] data_o                     // ReadLatency cycles after it
+    input  logic [ActivationBanks-1:0][8*WordBytes-1:0] banks_i,  // three cycles after the request
+    output logic [8*Bytes-1:0]                          data_o  // ReadLatency cycles after it
 );
   localparam int ByteBits = $clog2(Bytes);
   localparam int WordPieces = WordBytes / Bytes;
@@ -29,12 +29,10 @@ module npu_read_port
   logic [ByteBits-1:0] rotate0_q, rotate1_q, rotate2_q;
   logic [1:0] rest_q;
   logic [Bytes-1:0] from_odd_q;
-  piece_t even_pieces[Pairs], odd_pieces[Pairs], merged_q;
+  piece_t merged_q;
+  piece_t [2*Pairs-1:0] pieces;
 
-  for (genvar p = 0; p < 2 * Pairs; p += 2) begin : g_pair
-    assign even_pieces[p/2] = banks_i[p/WordPieces][p%WordPieces*8*Bytes+:8*Bytes];
-    assign odd_pieces[p/2]  = banks_i[(p+1)/WordPieces][(p+1)%WordPieces*8*Bytes+:8*Bytes];
-  end
+  assign pieces = banks_i;
 
   function automatic piece_t rotated(piece_t bytes, logic [ByteBits-1:0] places);
     for (int i = 0; i < ByteBits; i++) if (places[i]) bytes = piece_t'({2{bytes}} >> (8 << i));
@@ -50,7 +48,7 @@ module npu_read_port
     {rotate2_q, rotate1_q} <= {rotate1_q, rotate0_q};
 
     if (valid_q[2]) begin
-      automatic piece_t even = even_pieces[even_pair_q], odd = odd_pieces[odd_pair_q];
+      automatic piece_t even = pieces[{even_pair_q, 1'b0}], odd = pieces[{odd_pair_q, 1'b1}];
       automatic piece_t merged;
       for (int i = 0; i < Bytes; i++) merged[8*i+:8] = from_odd_q[i] ? odd[8*i+:8] : even[8*i+:8];
       merged_q <= rotated(merged, rotate2_q >> 2 << 2);

@@ -22,13 +22,13 @@ module npu_reader
     input  place_t place_i,
     output logic   ready_o,
 
-    output read_t                  read_o     [WindowRows],
-    input  logic [8*WordBytes-1:0] read_data_i[WindowRows],
+    output read_t                                  read_o[WindowRows],
+    input  logic [WindowRows-1:0][8*WordBytes-1:0] read_data_i,
 
-    output logic                             early_valid_o,  // a cycle before its operands
-    output step_t                            early_step_o,
-    output logic [WordBytes*OperandBits-1:0] operands_o[WindowRows],
-    output logic [            StepBytes-1:0] nonzero_o   // CONV: which operands to multiply
+    output logic early_valid_o,  // a cycle before its operands
+    output step_t                                            early_step_o,
+    output logic [WindowRows-1:0][WordBytes*OperandBits-1:0] operands_o,
+    output logic [StepBytes-1:0] nonzero_o  // CONV: which operands to multiply
 );
   localparam bit TwoWords = WordBytes < StepBytes;
 
@@ -47,11 +47,16 @@ module npu_reader
     return bytes < 0 ? '0 : bytes[21:LaneBits+1] != '0 ? count_t'(StepBytes) : count_t'(bytes);
   endfunction
 
-  logic conv, two_words, binary, window;
-  assign conv = command_i.mode == ModeConv;
-  assign two_words = TwoWords && conv;
-  assign binary = command_i.mode == ModeAdd || command_i.mode == ModeMul;
-  assign window = !conv && !binary && command_i.mode != ModeReduce;
+  // A command's first step comes a cycle after the command.
+  logic conv_q, two_words, binary_q, window_q;
+
+  assign two_words = TwoWords && conv_q;
+
+  always_ff @(posedge clk_i) begin
+    conv_q   <= command_i.mode == ModeConv;
+    binary_q <= command_i.mode inside {ModeAdd, ModeMul};
+    window_q <= !(command_i.mode inside {ModeConv, ModeAdd, ModeMul, ModeReduce});
+  end
 
   // Stage 1: rows and bounds.
   logic valid1_q, x_inside1_q;
@@ -66,7 +71,7 @@ module npu_reader
       automatic logic signed [22:0] to_limit = $signed(23'(command_i.x_limit)) - 23'(place_i.x);
       step1_q <= step_i;
       wanted1_q <= {WindowRows{place_i.reads}} &
-          {window && place_i.more_rows[1], window ? place_i.more_rows[0] : step_i.token.pair, 1'b1};
+          (window_q ? {place_i.more_rows, 1'b1} : {1'b0, step_i.token.pair, 1'b1});
       rows1_q[0] <= place_i.row;
       rows1_q[1] <= two_words ? place_i.row + chip_address_t'(WordBytes)
           : ring_add(place_i.row, ring_step(command_i.a_tap_step, command_i.a_size));
@@ -76,8 +81,9 @@ module npu_reader
       y1_q[2] <= 19'(place_i.y) + 19'({command_i.y_tap_step, 1'b0});
       start1_q <= place_i.base + chip_address_t'(place_i.x);
       b_address1_q <= place_i.b_address;
-      x_inside1_q <= conv || (place_i.x >= 0 && to_limit > 0);
-      from1_q <= clip(-23'(place_i.x));
+      x_inside1_q <= conv_q || (place_i.x >= 0 && to_limit > 0);
+      from1_q <= place_i.x >= 0 ? '0
+          : &place_i.x[21:LaneBits+1] ? -count_t'(place_i.x) : count_t'(StepBytes);
       limit1_q <= clip(to_limit);
       run1_q <= place_i.ends_run ? count_t'(command_i.run_last[LaneBits:0]) + 1'b1
                                  : count_t'(StepBytes);
@@ -97,7 +103,7 @@ module npu_reader
         addresses2_q[p] <= start1_q + rows1_q[p];
       end
       if (two_words) inside_input[1] = inside_input[0] && run1_q > count_t'(WordBytes);
-      if (binary) begin
+      if (binary_q) begin
         inside_input[1] = valid1_q && wanted1_q[0];
         addresses2_q[1] <= b_address1_q;
       end
@@ -130,7 +136,7 @@ module npu_reader
       if (deferred3_q[p]) read_o[p].banks <= '0;
       if (!ready_o) banks[p] = deferred3_q[p] ? reads3_q[p].banks : '0;
       else if (!flight2_q.inside_input[p]) banks[p] = '0;
-      else if (conv && p < 2) banks[p] = banks_of(addresses2_q[p], WordBytes, WordBytes);
+      else if (conv_q && p < 2) banks[p] = banks_of(addresses2_q[p], WordBytes, WordBytes);
       else banks[p] = banks_of(addresses2_q[p], Columns, WordBytes);
       if (ready_o) reads3_q[p] <= '{banks[p], addresses2_q[p], 5'(flight2_q.step.phase)};
       else reads3_q[p].banks <= banks[p];
@@ -153,11 +159,12 @@ module npu_reader
 
   // The data arrive. A convolution's bytes were rotated to the slots of their weights.
   /* verilator lint_off UNUSEDSIGNAL */
-  flight_t landing, landed;
+  flight_t nearing, landing, landed;
   /* verilator lint_on UNUSEDSIGNAL */
-  logic [StepBytes-1:0] slots_inside_q;
+  logic [StepBytes-1:0] bytes_inside_q, slots_inside_q;
   logic [WordBytes-1:0] nonzero_q[2];
 
+  assign nearing = flight_q[ReadLatency-2];
   assign landing = flight_q[ReadLatency-1];
   assign landed = flight_q[ReadLatency];
   assign early_valid_o = landed.valid;
@@ -165,11 +172,10 @@ module npu_reader
   assign nonzero_o = StepBytes'(nonzero_q[0]) | StepBytes'(nonzero_q[1]) << (StepBytes - WordBytes);
 
   always_ff @(posedge clk_i) begin
-    automatic logic [StepBytes-1:0] bytes = ({StepBytes{1'b1}} << landing.from) &
-                                            ~({StepBytes{1'b1}} << landing.to);
+    bytes_inside_q <= ({StepBytes{1'b1}} << nearing.from) & ~({StepBytes{1'b1}} << nearing.to);
     for (int i = 0; i < StepBytes; i += WordBytes) begin
       slots_inside_q[i+:WordBytes] <=
-          WordBytes'({2{bytes[i+:WordBytes]}} << landing.step.phase >> WordBytes);
+          WordBytes'({2{bytes_inside_q[i+:WordBytes]}} << landing.step.phase >> WordBytes);
     end
   end
 
@@ -181,7 +187,7 @@ module npu_reader
     assign operands_o[p] = operands_q;
 
     always_ff @(posedge clk_i) begin
-      {is_signed_q, zero_point_q} <= (p == 1 && binary) || (p == 2 && command_i.adds) ?
+      {is_signed_q, zero_point_q} <= (p == 1 && binary_q) || (p == 2 && command_i.adds) ?
           {command_i.b_signed, command_i.b_zero_point} :
           {command_i.a_signed, command_i.a_zero_point};
       if (landed.loads[p] && landed.inside_input[p]) begin
@@ -196,7 +202,7 @@ module npu_reader
 
     if (p < 2) begin : g_nonzero
       always_ff @(posedge clk_i) begin
-        if (conv && landed.loads[p]) begin
+        if (conv_q && landed.loads[p]) begin
           for (int l = 0; l < WordBytes; l++) begin
             nonzero_q[p][l] <= landed.inside_input[p] &&
                                slots_inside_q[(p*WordBytes+l)%StepBytes] &&

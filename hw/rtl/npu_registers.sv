@@ -34,15 +34,15 @@ module npu_registers
     output logic                 abort_o,
     output logic [StampBits-1:0] watchdog_o,
     output frame_t               page_table_o,
-    output logic [         31:0] command_address_o,
-    output logic [         31:0] command_size_o,
-    input  logic [          3:0] region_i,
-    output logic [         31:0] region_base_o,
+    output logic [31:0]          command_address_o,
+    output logic [31:0]          command_size_o,
+    input  logic [3:0]           region_i,
+    output logic [31:0]          region_base_o,
     input  logic                 busy_i,
     input  logic                 finish_i,
     input  fault_e               fault_i,
-    input  logic [         31:0] fault_address_i,
-    input  logic [         31:0] counters_i[16]
+    input  logic [31:0]          fault_address_i,
+    input  logic [15:0][31:0]    counters_i
 );
   localparam logic [1:0] RespOkay = 2'b00, RespSlaveError = 2'b10;
 
@@ -90,9 +90,6 @@ module npu_registers
   logic [1:0] acknowledged;
 
   assign control = write && write_address_q == 12'(RegControl) ? write_data_q : '0;
-  assign start_o = control.start;
-  assign clear_o = control.clear;
-  assign abort_o = control.abort;
   assign raised = '{
           done: finish_i && fault_i == FaultNone,
           fault: finish_i && fault_i != FaultNone,
@@ -109,6 +106,7 @@ module npu_registers
   end
 
   always_ff @(posedge clk_i) begin
+    {start_o, clear_o, abort_o} <= rst_ni ? {control.start, control.clear, control.abort} : '0;
     if (!rst_ni) begin
       irq_status_q <= '0;
       irq_enable_q <= '0;

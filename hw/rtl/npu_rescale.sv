@@ -8,7 +8,7 @@ module npu_rescale
   import npu_pkg::*;
 #(
     parameter int DspBits = 25,
-    parameter bit UltraRam = 0,
+    parameter ram_e TableRam = RamDistributed,
     parameter int TableBytes = 8
 ) (
     input logic                     clk_i,
@@ -46,20 +46,21 @@ module npu_rescale
   logic signed [10:0] doubled_q;
   logic signed [10:0] offset_q;
   logic saturates_q, too_low_q, too_high_q;
-  logic [7:0] clamped, clamped_q;
-  logic [8*TableBytes-1:0] table_row;
+  logic [7:0] clamped_q, entry;
 
-  always_comb begin
-    automatic logic low = too_low_q || offset_q < 0;
-    automatic logic high = !low && (too_high_q || offset_q[9:8] != '0);
-    clamped = offset_q[7:0];
-    if (low || (!high && clamped < setup_i.min)) clamped = setup_i.min;
-    else if (high || clamped > setup_i.max) clamped = setup_i.max;
-    clamped[7] ^= setup_i.is_signed;
-  end
+  function automatic logic [7:0] clamped();
+    logic low = too_low_q || offset_q < 0;
+    logic high = !low && (too_high_q || offset_q[9:8] != '0);
+    logic [7:0] value = offset_q[7:0];
+    if (low || (!high && value < setup_i.min)) value = setup_i.min;
+    else if (high || value > setup_i.max) value = setup_i.max;
+    return value ^ {setup_i.is_signed, 7'b0};
+  endfunction
 
   // The tables fill little of an UltraRAM, but a chip that has those is short only of LUTs.
-  if (UltraRam) begin : g_ultra
+  if (TableRam == RamUltra) begin : g_ultra
+    logic [8*TableBytes-1:0] row;
+
     npu_ram #(
         .Cells(1),
         .CellBits(8 * TableBytes),
@@ -71,14 +72,26 @@ module npu_rescale
         .write_row_i(table_row_i),
         .write_data_i(table_data_i),
         .read_i(emit_i[ClampStage]),
-        .read_row_i({setup_i.table_slot, clamped[7:ByteBits]}),
-        .read_data_o(table_row)
+        .read_row_i({setup_i.table_slot, (8 - ByteBits)'(clamped() >> ByteBits)}),
+        .read_data_o(row)
     );
+    assign entry = row[8*clamped_q[ByteBits-1:0]+:8];
+  end else if (TableRam == RamBlock) begin : g_block
+    (* no_rw_check, ram_style = "block" *) logic [7:0] tables[TableSlots*256];
+
+    always_ff @(posedge clk_i) begin
+      if (emit_i[ClampStage]) entry <= tables[{setup_i.table_slot, clamped()}];
+      if (table_write_i) begin
+        for (int i = 0; i < TableBytes; i++) begin
+          tables[{table_row_i, ByteBits'(i)}] <= table_data_i[8*i+:8];
+        end
+      end
+    end
   end else begin : g_distributed
-    (* ram_style = "distributed" *) logic [8*TableBytes-1:0] tables[TableSlots*256/TableBytes];
+    (* ram_style = "distributed" *) logic [TableBytes-1:0][7:0] tables[TableSlots*256/TableBytes];
 
     always_ff @(posedge clk_i) if (table_write_i) tables[table_row_i] <= table_data_i;
-    assign table_row = tables[{setup_i.table_slot, clamped_q[7:ByteBits]}];
+    assign entry = tables[{setup_i.table_slot, clamped_q[7:ByteBits]}][clamped_q[ByteBits-1:0]];
   end
 
   always_ff @(posedge clk_i) begin
@@ -123,9 +136,7 @@ module npu_rescale
       offset_q <= 11'((12'(doubled_q) + $signed(12'({setup_i.zero_point, 1'b1}))) >>> 1);
       {too_low_q, too_high_q} <= {saturates_q && doubled_q < 0, saturates_q && doubled_q >= 0};
     end
-    if (emit_i[ClampStage]) clamped_q <= clamped;
-    if (emit_i[7]) begin
-      result_o <= setup_i.use_table ? table_row[8*clamped_q[ByteBits-1:0]+:8] : clamped_q;
-    end
+    if (emit_i[ClampStage]) clamped_q <= clamped();
+    if (emit_i[7]) result_o <= setup_i.use_table ? entry : clamped_q;
   end
 endmodule

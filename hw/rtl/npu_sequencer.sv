@@ -34,7 +34,7 @@ module npu_sequencer
   } state_e;
 
   state_e state_q;
-  logic idle, conv, slide, walk, one_row, from_ring;
+  logic idle, conv, one_row, conv_q, slide_q, walk_q, from_ring_q;
   logic last_piece_q, last_kernel_column_q, last_kernel_row_q, last_column_q, last_row_q;
   logic last_tile_q, ends_kernel_row, ends_sum, ends_row, ends_tile, ends_command, fire, emit;
   logic [15:0] pieces_last, pieces_left_q, vectors_left_q, rows_left_q, columns_left_q;
@@ -44,7 +44,7 @@ module npu_sequencer
   logic signed [21:0] x_q, run_x_q, first_x_q;
   weight_row_t weight_row_q, first_weight_row_q, tile_row_q;
   logic [LaneBits-1:0] phase_q;
-  logic [StepBits:0] tail_last_q;  // lines of weights for a run's last step, less one
+  logic [StepBits:0] tail_q;  // lines of weights for a run's last step
   logic [7:0] slide_wait_q;
   logic [2:0] gathered_q, vectors_to_read_q;
   logic [1:0] pause_q;
@@ -53,11 +53,17 @@ module npu_sequencer
 
   assign idle = state_q == Idle;
   assign conv = command_i.mode == ModeConv;
-  assign slide = command_i.mode == ModeSlide;
-  assign walk = command_i.mode == ModeWalk;
   assign one_row = conv || command_i.mode == ModeReduce;
-  assign from_ring = one_row || slide || walk;
   assign pieces_last = conv ? command_i.run_last >> StepBits : command_i.run_last >> ColumnBits;
+
+  always_ff @(posedge clk_i) begin
+    if (start_i) begin
+      conv_q <= conv;
+      slide_q <= command_i.mode == ModeSlide;
+      walk_q <= command_i.mode == ModeWalk;
+      from_ring_q <= one_row || command_i.mode inside {ModeSlide, ModeWalk};
+    end
+  end
 
   assign ends_kernel_row = last_piece_q && last_kernel_column_q;
   assign ends_sum = ends_kernel_row && last_kernel_row_q;
@@ -65,8 +71,8 @@ module npu_sequencer
   assign ends_tile = ends_row && last_row_q;
   assign ends_command = ends_tile && last_tile_q;
   // A turn is the reads that go with one row of a depthwise layer's weights.
-  assign ends_turn = slide ? slide_wait_q == '0 :
-                     walk ? ends_sum || gathered_q == 3'(WindowColumns - 1) : 1'b1;
+  assign ends_turn = slide_q ? slide_wait_q == '0 :
+                     walk_q ? ends_sum || gathered_q == 3'(WindowColumns - 1) : 1'b1;
   assign fire = command_i.relay ? slide_wait_q == '0 : ends_turn;
   assign emit = fire && (ends_sum || command_i.relay);
 
@@ -117,11 +123,11 @@ module npu_sequencer
         Addends: if (vectors_to_read_q == '0) state_q <= Data;
         Data: begin
           pause_q <= 2'd2;
-          new_tile_q <= ends_tile && from_ring;
+          new_tile_q <= ends_tile && from_ring_q;
           // A convolution's outputs are spaced by the skipper.
           if (ends_command) state_q <= Idle;
-          else if (emit && command_i.wide && !conv) state_q <= Pause;
-          else if (ends_tile && from_ring) state_q <= Parameters;
+          else if (emit && command_i.wide && !conv_q) state_q <= Pause;
+          else if (ends_tile && from_ring_q) state_q <= Parameters;
           else if (ends_sum && command_i.adds) state_q <= Addends;
         end
         Pause: begin
@@ -138,18 +144,19 @@ module npu_sequencer
     if (idle) begin
       {weight_row_q, tile_row_q} <= {2{command_i.weight_row}};
       phase_q <= '0;
-      tail_last_q <= {1'b0, command_i.run_last[StepBits-1:0]} + (StepBits + 1)'(command_i.run_gap);
+      tail_q <= (StepBits + 1)'(command_i.run_last[StepBits-1:0]) +
+                (StepBits + 1)'({command_i.run_gap, !command_i.run_gap});
     end else if (advance_i && state_q == Parameters) begin
       {weight_row_q, first_weight_row_q} <= {2{weight_row_q + 1'b1}};
     end else if (advance_i && state_q == Data) begin
-      automatic logic [StepBits:0] reach = (StepBits + 1)'(phase_q) + 1'b1 +
-          (last_piece_q ? tail_last_q : (StepBits + 1)'(StepBytes - 1));
-      automatic logic [3:0] rows = conv ? rows_of({reach[StepBits:LaneBits], 2'b0}, command_i.shape)
-                                        : 4'(ends_turn);
+      automatic logic [StepBits:0] reach = last_piece_q ? (StepBits + 1)'(phase_q) + tail_q
+                                                        : {2'd2, phase_q};
+      automatic logic [3:0] rows =
+          conv_q ? rows_of({reach[StepBits:LaneBits], 2'b0}, command_i.shape) : 4'(ends_turn);
       if (ends_tile) {weight_row_q, tile_row_q} <= {2{tile_row_q + command_i.tile_rows}};
       else if (ends_sum) weight_row_q <= first_weight_row_q;
       else weight_row_q <= weight_row_q + weight_row_t'(rows);
-      phase_q <= conv && !ends_sum ? reach[LaneBits-1:0] : '0;
+      phase_q <= conv_q && !ends_sum ? reach[LaneBits-1:0] : '0;
     end
   end
 
@@ -159,7 +166,7 @@ module npu_sequencer
     if (idle || (state_q == Data && advance_i)) begin
       pieces_left_q <= pieces_left_q - 1'b1;
       last_piece_q <= pieces_left_q == 16'd1;
-      x_q <= x_q + 22'(conv ? StepBytes : Columns);
+      x_q <= x_q + 22'(conv_q ? StepBytes : Columns);
       gathered_q <= ends_turn ? '0 : gathered_q + 3'(fire || !command_i.relay);
       if (command_i.relay && !fire) slide_wait_q <= slide_wait_q - 1'b1;
 
@@ -175,7 +182,7 @@ module npu_sequencer
         kernel_columns_left_q <= command_i.kernel_columns_last;
         last_kernel_column_q <= command_i.kernel_columns_last == '0;
         last_turn_q <= command_i.kernel_columns_last < 12'(WindowColumns);
-        if (!slide) slide_wait_q <= 8'(command_i.slide_lead);
+        if (!slide_q) slide_wait_q <= 8'(command_i.slide_lead);
         kernel_rows_left_q <= kernel_rows_left_q - 12'(one_row ? 1 : WindowRows);
         last_kernel_row_q <= one_row ? kernel_rows_left_q < 12'd2
                                      : kernel_rows_left_q < 12'(2 * WindowRows);
@@ -193,7 +200,9 @@ module npu_sequencer
         {row_q, y_q} <= {first_row_q, first_y_q};
         b_address_q <= b_address_q + command_i.b_column_step;
         gathered_q <= '0;
-        if (slide) slide_wait_q <= (slide_wait_q == '0 ? command_i.slide_stride : slide_wait_q) - 1'b1;
+        if (slide_q) begin
+          slide_wait_q <= (slide_wait_q == '0 ? command_i.slide_stride : slide_wait_q) - 1'b1;
+        end
       end
       if (idle || ends_row) begin
         columns_left_q <= command_i.columns_last;

@@ -15,7 +15,8 @@ module npu_skipper
 #(
     parameter int Pixels = 1,
     parameter int WordBytes = 16,
-    parameter int RowBits = 9
+    parameter int RowBits = 9,
+    parameter int Depth = 32
 ) (
     input logic     clk_i,
     input logic     rst_ni,
@@ -26,21 +27,20 @@ module npu_skipper
     input  logic reserve_i,  // the sequencer has issued a step
     output logic room_o,     // with a margin, so that it may be registered
 
-    input logic                             valid_i,
+    input logic                                         valid_i,
     /* verilator lint_off UNUSEDSIGNAL */
-    input step_t                            step_i,
+    input step_t                                        step_i,
     /* verilator lint_on UNUSEDSIGNAL */
-    input logic [StepBytes*OperandBits-1:0] operands_i[Pixels],
-    input logic [            StepBytes-1:0] nonzero_i,
+    input logic [Pixels-1:0][StepBytes*OperandBits-1:0] operands_i,
+    input logic [StepBytes-1:0]                         nonzero_i,
 
-    output token_t                          token_o,
-    output logic   [           RowBits-1:0] row_o     [Lanes],
-    output logic   [Pixels*OperandBits-1:0] operands_o[Lanes],
-    output logic   [            LaneBits:0] working_o           // lanes
+    output token_t                                   token_o,
+    output logic [Lanes-1:0][RowBits-1:0]            row_o,
+    output logic [Lanes-1:0][Pixels*OperandBits-1:0] operands_o,
+    output logic [LaneBits:0]                        working_o  // lanes
 );
   localparam int Window = 4;
   localparam int SharedWindow = 2;  // where lanes serve several slots, each step holds more
-  localparam int Depth = 32;
 
   typedef logic [$clog2(Depth)-1:0] index_t;
   typedef logic [Lanes-1:0] slots_t;
@@ -182,7 +182,8 @@ module npu_skipper
 
   // Stage 2: each slot that was picked fetches its operand and finds its row. The others give 0.
   typedef struct packed {
-    logic [RowBits-1:0] row;
+    logic [RowBits-1:0] row;  // of the step
+    logic [3:0]         more_rows;
     pixels_t            operands;
   } work_t;
 
@@ -224,8 +225,11 @@ module npu_skipper
         automatic logic [1:0] sixteens = WordBytes == Lanes ?
             2'(entry.wrapped) + 2'(picked_second_q[j]) :
             picked_second_q[j] ? 2'd1 : {entry.wrapped, 1'b0};
-        work_q.row <= entry.row + RowBits'(rows_of({sixteens, 2'(j / 4)}, command_i.shape));
-        work_q.operands <= picked_second_q[j] ? entry.second : entry.first;
+        work_q <= '{
+            row: entry.row,
+            more_rows: rows_of({sixteens, 2'(j / 4)}, command_i.shape),
+            operands: picked_second_q[j] ? entry.second : entry.first
+        };
       end else begin
         work_q <= '0;
       end
@@ -234,17 +238,19 @@ module npu_skipper
 
   // Stage 3: at most one of the slots that a lane serves is not 0.
   for (genvar l = 0; l < Lanes; l++) begin : g_lane
-    work_t work_q;
+    logic [RowBits-1:0] row_q;
+    pixels_t operands_q;
 
-    assign {row_o[l], operands_o[l]} = work_q;
+    assign row_o[l] = row_q;
+    assign operands_o[l] = operands_q;
 
     always_ff @(posedge clk_i) begin
-      if (by_fours_q) begin
-        work_q <= fetched[l/4] | fetched[l/4+4] | fetched[l/4+8] | fetched[l/4+12];
-      end else if (by_twos_q) begin
-        work_q <= fetched[l/2] | fetched[l/2+8];
-      end else begin
-        work_q <= fetched[l];
+      if (fetched_token_q.fire || fetched_token_q.parameters) begin
+        automatic work_t work =
+            by_fours_q ? fetched[l/4] | fetched[l/4+4] | fetched[l/4+8] | fetched[l/4+12] :
+            by_twos_q ? fetched[l/2] | fetched[l/2+8] : fetched[l];
+        row_q <= work.row + RowBits'(work.more_rows);
+        operands_q <= work.operands;
       end
     end
   end

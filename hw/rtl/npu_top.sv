@@ -106,7 +106,8 @@ module npu_top
   logic [StampBits-1:0] watchdog;
   frame_t page_table;
   logic [31:0] stream_address, stream_size, region_base, fault_address, command_address;
-  logic [31:0] counters[16], dram_addresses[Units];
+  logic [15:0][31:0] counters;
+  logic [31:0] dram_addresses[Units];
   logic [3:0] region;
   /* verilator lint_off UNUSEDSIGNAL */
   logic [11:0] clear_row;
@@ -327,7 +328,7 @@ module npu_top
 
   // DRAM
   read_t reads[WindowRows+1], compute_reads[WindowRows];
-  logic [8*WordBytes-1:0] read_data[WindowRows+1], compute_data[WindowRows];
+  logic [WindowRows:0][8*WordBytes-1:0] read_data;
   logic table_written, load_ready, plain_ready, code_ready, store_ready, dma_waiting, dma_starved;
   logic [6:0] stamp_index;
   logic [63:0] stamp;
@@ -438,8 +439,8 @@ module npu_top
   chip_address_t result_address;
   logic [Columns-1:0] result_mask;
   logic [8*Columns-1:0] result_data;
-  logic [$clog2(WeightRows)-1:0] weight_rows[Lanes];
-  logic [Sets*Columns*OperandBits-1:0] weights[Lanes];
+  logic [Lanes-1:0][$clog2(WeightRows)-1:0] weight_rows;
+  logic [Lanes-1:0][Sets*Columns*OperandBits-1:0] weights;
   logic [5:0] lane_steps;
   logic [TableRowBits-1:0] table_row_q;
   logic parked_valid, parked_ends_run;
@@ -450,7 +451,6 @@ module npu_top
 
   for (genvar p = 0; p < WindowRows; p++) begin : g_port
     assign reads[p] = compute_reads[p];
-    assign compute_data[p] = read_data[p];
   end
 
   // A beat that holds two rows of a table stays for two cycles.
@@ -563,7 +563,8 @@ module npu_top
       .Shuffles(Shape.shuffles != 0),
       .DspBits(DspBits),
       .WordBytes(WordBytes),
-      .UltraRam(UltraRam),
+      .SkipperSteps(Shape.skipper_steps),
+      .TableRam(UltraRam ? RamUltra : Shape.block_tables != 0 ? RamBlock : RamDistributed),
       .TableBytes(TableBytes),
       .WeightRows(WeightRows)
   ) u_compute (
@@ -577,7 +578,7 @@ module npu_top
       .clearing_i(clearing),
       .clear_row_i(clear_row[4:0]),
       .read_o(compute_reads),
-      .read_data_i(compute_data),
+      .read_data_i(read_data[WindowRows-1:0]),
       .weights_read_o(weights_read),
       .weight_rows_o(weight_rows),
       .weights_i(weights),

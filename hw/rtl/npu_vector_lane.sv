@@ -15,15 +15,16 @@ module npu_vector_lane
     input logic [VectorStages-1:0] fire_i,   // by stage
     input logic                    fresh_i,  // the last stage begins a new window
 
-    input  operand_t           rows_i[WindowRows],  // or A and B
-    output logic signed [10:0] pooled_o,            // the rows' sum, or the window's maximum
-    output logic signed [30:0] binary_o             // ADD or MUL
+    input  operand_t [WindowRows-1:0] rows_i,  // or A and B
+    output logic signed [10:0]        pooled_o,  // the rows' sum, or the window's maximum
+    output logic signed [30:0]        binary_o  // ADD or MUL
 );
   // The factor goes to the DSP blocks in two pieces, or to narrow ones in three.
   localparam int Low = 17;
   localparam int Middle = DspBits > 21 ? 21 : 17;
 
   logic signed [8:0] a_q, b_q, c_q, c2_q;
+  logic a_over_b_q, a_over_c_q, b_over_c_q;
   logic signed [9:0] two_q;
   logic signed [10:0] three_q, cells_q;
   logic [7:0] magnitude_q;
@@ -35,18 +36,21 @@ module npu_vector_lane
   logic signed [29:0] doubled_q;  // twice the result, but for the whole bytes of its shift
 
   always_ff @(posedge clk_i) begin
-    // The rows that lose a comparison become 0, so that the sum is the maximum.
     if (fire_i[0]) begin
-      automatic logic signed [8:0] a = rows_i[0], b = rows_i[1], c = rows_i[2];
-      automatic logic a_over_b = a > b, a_over_c = a > c, b_over_c = b > c;
-      a_q <= setup_i.mul || (setup_i.max && !(a_over_b && a_over_c)) ? '0 : a;
-      b_q <= setup_i.binary || (setup_i.max && (a_over_b || !b_over_c)) ? '0 : b;
-      c_q <= setup_i.max && (a_over_c || b_over_c) ? '0 : c;
+      a_q <= setup_i.mul ? '0 : rows_i[0];
+      b_q <= setup_i.binary ? '0 : rows_i[1];
+      c_q <= rows_i[2];
+      if (setup_i.max) begin
+        automatic logic signed [8:0] a = rows_i[0], b = rows_i[1], c = rows_i[2];
+        {a_over_b_q, a_over_c_q, b_over_c_q} <= {a > b, a > c, b > c};
+      end
     end
+    // The rows that lose a comparison become 0, so that the sum is the maximum.
     if (fire_i[1]) begin
-      two_q <= 10'(b_q) + (10'(a_q) ^ $signed({10{setup_i.a_negate}})) +
-               $signed(10'(setup_i.a_negate));
-      c2_q <= c_q;
+      automatic logic signed [8:0] a = setup_i.max && !(a_over_b_q && a_over_c_q) ? '0 : a_q;
+      automatic logic signed [8:0] b = setup_i.max && (a_over_b_q || !b_over_c_q) ? '0 : b_q;
+      two_q <= 10'(b) + (10'(a) ^ $signed({10{setup_i.a_negate}})) + $signed(10'(setup_i.a_negate));
+      c2_q  <= setup_i.max && (a_over_c_q || b_over_c_q) ? '0 : c_q;
     end
     if (fire_i[2]) three_q <= 11'(two_q) + 11'(c2_q);
     if (fire_i[3]) cells_q <= three_q;

@@ -38,9 +38,9 @@ module npu_weight_ring
     input  logic                    parked_ends_run_i,
     /* verilator lint_on UNUSEDSIGNAL */
 
-    input  logic                           read_i,
-    input  logic [       $clog2(Rows)-1:0] row_i    [Lanes],
-    output logic [Columns*OperandBits-1:0] weights_o[Lanes]   // two cycles later
+    input  logic                                      read_i,
+    input  logic [Lanes-1:0][$clog2(Rows)-1:0]        row_i,
+    output logic [Lanes-1:0][Columns*OperandBits-1:0] weights_o  // two cycles later
 );
   localparam int Group = BeatBytes > 16 ? BeatBytes : 16;
   localparam int GroupBits = $clog2(Group);

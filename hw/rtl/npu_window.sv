@@ -19,14 +19,21 @@ module npu_window
     input logic [WindowColumns-1:0] shift_i,  // the window's columns in use
     input logic                     two_passes_i,
 
-    input  logic [ Pixels*OperandBits-1:0] lanes_i      [Lanes],
-    input  logic [Columns*OperandBits-1:0] rows_i       [WindowRows],
-    output logic [Columns*OperandBits-1:0] activations_o[Lanes],
-    output operand_t                       lower_pixel_o[Lanes]
+    input  logic [Lanes-1:0][Pixels*OperandBits-1:0]       lanes_i,
+    input  logic [WindowRows-1:0][Columns*OperandBits-1:0] rows_i,
+    output logic [Lanes-1:0][Columns*OperandBits-1:0]      activations_o,
+    output operand_t [Lanes-1:0]                           lower_pixel_o
 );
   localparam int Taps = WindowRows * WindowColumns;
 
   typedef logic [Columns*OperandBits-1:0] vector_t;
+
+  // By doubling, which simulates in fewer steps than one long replication.
+  function automatic vector_t repeated(operand_t operand);
+    logic [2*OperandBits-1:0] two = {2{operand}};
+    logic [4*OperandBits-1:0] four = {2{two}};
+    return {(Columns / 4) {four}};
+  endfunction
 
   for (genvar l = 0; l < Lanes; l++) begin : g_lane
     vector_t activations;
@@ -57,7 +64,7 @@ module npu_window
 
       always_ff @(posedge clk_i) begin
         if (flush_i) tap_q <= '0;
-        else if (broadcast_i) tap_q <= {Columns{upper}};
+        else if (broadcast_i) tap_q <= repeated(upper);
         else if (shift_i[l/WindowRows]) tap_q <= earlier;
       end
       assign activations = tap_q;

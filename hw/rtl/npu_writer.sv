@@ -15,8 +15,8 @@ module npu_writer
     input vector_token_t token_i,
     /* verilator lint_on UNUSEDSIGNAL */
 
-    input logic        [ 7:0] results_i[Columns],
-    input logic signed [31:0] sums_i   [Columns],  // held for four cycles
+    input logic [Columns-1:0][7:0]  results_i,
+    input logic [Columns-1:0][31:0] sums_i,  // held for four cycles
 
     // The shuffler has placed its own vectors.
     input logic                 shuffled_valid_i,
@@ -42,22 +42,25 @@ module npu_writer
   logic [Columns-1:0] last_mask_q;
   logic [1:0] quarter_q;
   /* verilator lint_off UNUSEDSIGNAL */
-  vector_token_t held_q, token;
+  vector_token_t held_q, completed_q, completed;  // a wide vector, and that in its last quarter
   /* verilator lint_on UNUSEDSIGNAL */
-  logic complete;
+  logic holding_q, opens, writes;
 
-  assign token = quarter_q == '0 ? token_i : held_q;
-  assign complete = !token.emit || !command_i.wide || quarter_q == 2'd3;
+  assign opens = token_i.emit && command_i.wide;
+  assign writes = token_i.emit || holding_q;
+  assign completed = holding_q ? completed_q : opens ? '0 : token_i;
 
   always_ff @(posedge clk_i) begin
-    held_q <= token;
-    quarter_q <= !rst_ni || complete ? '0 : quarter_q + 1'b1;
-    valid_o <= rst_ni && (token.emit || shuffled_valid_i);
-    end_o <= rst_ni && ((token.ends_command && complete) || shuffled_end_i);
+    if (!holding_q) held_q <= token_i;
+    completed_q <= quarter_q == 2'd2 ? held_q : '0;
+    holding_q <= rst_ni && (holding_q ? quarter_q != 2'd3 : opens);
+    quarter_q <= rst_ni && (holding_q || opens) ? quarter_q + 1'b1 : '0;
+    valid_o <= rst_ni && (writes || shuffled_valid_i);
+    end_o <= rst_ni && (completed.ends_command || shuffled_end_i);
 
     if (shuffled_valid_i) begin
       {address_o, mask_o, data_o} <= {shuffled_address_i, shuffled_mask_i, shuffled_data_i};
-    end else if (token.emit) begin
+    end else if (writes) begin
       address_o <= address_q;
       mask_o <= writes_left_q < 0 ? '0 : writes_left_q == 0 ? last_mask_q : '1;
       if (command_i.wide) begin
@@ -76,20 +79,20 @@ module npu_writer
       {tile_writes_left_q, writes_left_q} <= {2{writes_t'(last_byte[17:ColumnBits])}};
       last_mask_q <= {Columns{1'b1}} >> ~last_byte[ColumnBits-1:0];
       tile_writes_q <= (6'(command_i.vectors_last) + 1'b1) << {command_i.wide, 1'b0};
-    end else if (complete && token.ends_tile) begin
+    end else if (completed.ends_tile) begin
       {tile_q, row_q, column_q, address_q} <=
           {4{tile_q + chip_address_t'({tile_writes_q, ColumnBits'(0)})}};
       {tile_writes_left_q, writes_left_q} <= {2{tile_writes_left_q - writes_t'(tile_writes_q)}};
-    end else if (complete && token.ends_row) begin
+    end else if (completed.ends_row) begin
       {row_q, column_q, address_q} <= {3{row_q + (command_i.out_row_step << command_i.paired)}};
       writes_left_q <= tile_writes_left_q;
-    end else if (complete && token.emit && token.ends_column) begin
+    end else if (completed.emit && completed.ends_column) begin
       {column_q, address_q} <= {2{column_q + command_i.out_column_step}};
       writes_left_q <= tile_writes_left_q;
-    end else if (complete && token.emit && token.ends_pixel) begin
+    end else if (completed.emit && completed.ends_pixel) begin
       address_q <= column_q + command_i.out_row_step;
       writes_left_q <= tile_writes_left_q;
-    end else if (token.emit) begin
+    end else if (writes) begin
       address_q <= address_q + chip_address_t'(Columns);
       writes_left_q <= writes_left_q - 1'b1;
     end

@@ -118,6 +118,7 @@ module npu_axi_read_proof
   assign stored = dut.counts[0];
 
   `LEMMA(Recorded, dut.record_q == new_burst && dut.u_beats.u_bursts.write_q == seen_q)
+  `LEMMA(Flagged, dut.u_beats.u_bursts.any_q == (dut.u_beats.u_bursts.read_q != seen_q))
   `LEMMA(BurstShort, !arvalid_o || within_16_beats(dut.burst_q, BusBytes))
   `LEMMA(BurstShown,
          !arvalid_o || (dut.burst_q.address == dut.g_port[0].address_q &&

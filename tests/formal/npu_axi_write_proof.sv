@@ -106,6 +106,9 @@ module npu_axi_write_proof
   count_t buffered, total;
   logic followed_last;
 
+  logic [5:0] unanswered;
+
+  assign unanswered = dut.issued_q - dut.answered_q;
   assign stored = dut.u_data.write_q - dut.u_data.read_q;
   assign queued = dut.u_beats.u_bursts.write_q - dut.u_beats.u_bursts.read_q;
   assign newest_length = queued == 2 ? lengths[1] : lengths[0];
@@ -144,6 +147,9 @@ module npu_axi_write_proof
          dut.beat_valid ? dut.u_beats.beat_q <= dut.u_beats.head.last_beat
                         : dut.u_beats.beat_q == '0)
   `LEMMA(Followed, !following_q || (ahead_q < owed_q && followed_last == wants_last_q))
-  `LEMMA(OpenCounted, dut.open_q <= OpenBursts && count_t'(dut.open_q) == open + dut.answer_q)
+  `LEMMA(OpenCounted, unanswered <= OpenBursts && count_t'(unanswered) == open + dut.answer_q)
+  `LEMMA(AllOpen, unanswered < OpenBursts || dut.all_open_q || awvalid_o)
+  `LEMMA(DataFlags, dut.u_data.any_q == (stored != '0))
+  `LEMMA(BurstFlags, dut.u_beats.u_bursts.any_q == (queued != '0) && dut.bursts_full == (queued == 2))
   `LEMMA(OpenWhileOwed, open != '0 || (owed == '0 && !awvalid_o))
 endmodule

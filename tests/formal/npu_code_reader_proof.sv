@@ -57,6 +57,6 @@ module npu_code_reader_proof
   `LEMMA(Counted,
          !dut.begun_q || dut.overrun ||
              (dut.closing_q ? int'(unread) >= held : int'(unread) == held))
-  `LEMMA(Room, !dut.room_q || (held < 48 && int'(dut.level_q) < 40))
+  `LEMMA(Room, !beat_ready_o || (!dut.closing_q && held < 48 && int'(dut.level_q) < 40))
   `LEMMA(Fetched, !dut.fetched_q || (!dut.fetched_step_q.ends_run && (within_q || dut.overrun)))
 endmodule

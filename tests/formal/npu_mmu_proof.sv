@@ -214,7 +214,7 @@ module npu_mmu_proof
   assign selecting = dut.state_q == Select;
   assign deciding = dut.state_q == Decide;
   assign matched = dut.state_q == Read || selecting || deciding;
-  assign ours = dut.found_q && dut.page_q[19:10] == page_q[19:10] &&
+  assign ours = dut.found && dut.page_q[19:10] == page_q[19:10] &&
                 (!dut.leaf_q || dut.page_q[9:0] == page_q[9:0]);
   assign entry = dut.leaf_q ? leaf_entry_q : table_entry_q;
 
@@ -224,12 +224,14 @@ module npu_mmu_proof
   `LEMMA(GrantsBetweenLookups, grant_o == '0 || dut.state_q == Choose)
   `LEMMA(MatchedLeaf,
          !(matched && dut.leaf_tag == leaf_tag) ||
-             (dut.leaf_q ? leaf_lines[dut.line_q] : leaf_lines == '0))
+             (dut.leaf_q ? leaf_lines[dut.line] : leaf_lines == '0))
   `LEMMA(MatchedTable,
          !(matched && dut.table_tag == table_tag && !dut.leaf_q) ||
-             (dut.found_q ? table_lines[dut.line_q] : table_lines == '0))
-  `LEMMA(LeafIsFound, !(matched && dut.leaf_q) || dut.found_q)
+             (dut.found ? table_lines[dut.line] : table_lines == '0))
+  `LEMMA(MayFetch,
+         !(deciding && dut.may_fetch_q) ||
+             (!burst_valid_o && (!dut.present_q[dut.victim_q] || dut.filled_q[dut.victim_q])))
   `LEMMA(Selected, !(selecting && ours) || read_back_q[dut.leaf_q])
   `LEMMA(Decided, !(deciding && ours) || dut.entry_q == entry || dut.entry_q == '0)
-  `LEMMA(DecidedOnRoot, !(deciding && !dut.found_q) || dut.entry_q.page == root_q)
+  `LEMMA(DecidedOnRoot, !(deciding && !dut.found) || dut.entry_q.page == root_q)
 endmodule

@@ -8,7 +8,7 @@ extern "C" {
 #include "ring_model.h"
 }
 
-static constexpr int operand_bits = 9;
+static constexpr int operand_bits = 9, lanes = 16;
 static VerilatedContext context;
 static std::unique_ptr<Vnpu> ring;
 
@@ -60,23 +60,30 @@ bool ring_tick(const ring_beat *beat, unsigned int *ends)
 	return taken;
 }
 
+static void address_all_lanes(int row)
+{
+	constexpr int row_bits = __builtin_ctz(RING_ROWS);
+	auto *bytes = reinterpret_cast<uint8_t *>(&ring->row_i);
+
+	memset(bytes, 0, sizeof(ring->row_i));
+	for (int bit = 0; bit < lanes * row_bits; bit++)
+		bytes[bit / 8] |= (row >> bit % row_bits & 1) << bit % 8;
+}
+
 void ring_read(int16_t weights[RING_BYTES])
 {
 	ring->plain_valid_i = ring->code_valid_i = 0;
 	run(2);
 	ring->read_i = 1;
 	for (int row = 0; row < RING_ROWS; row++) {
-		for (auto &lane_row : ring->row_i)
-			lane_row = row;
+		const auto *bytes = reinterpret_cast<const uint8_t *>(&ring->weights_o);
+
+		address_all_lanes(row);
 		run(2);
-		for (const auto &lane : ring->weights_o) {
-			const auto *bytes = reinterpret_cast<const uint8_t *>(&lane);
+		for (int bit = 0; bit < lanes * RING_COLUMNS * operand_bits; bit += operand_bits) {
+			int bits = (bytes[bit / 8] | bytes[bit / 8 + 1] << 8) >> bit % 8;
 
-			for (int bit = 0; bit < RING_COLUMNS * operand_bits; bit += operand_bits) {
-				int bits = (bytes[bit / 8] | bytes[bit / 8 + 1] << 8) >> bit % 8;
-
-				*weights++ = static_cast<int16_t>((bits & 0xff) - (bits & 0x100));
-			}
+			*weights++ = static_cast<int16_t>((bits & 0xff) - (bits & 0x100));
 		}
 	}
 	ring->read_i = 0;

@@ -114,8 +114,9 @@ static void a_random_start_shows_on_chip(void **state)
 	for (int random = 0; random < 2; random++) {
 		open_board("fpga-256", "NPU_SIM_RANDOM_START", random ? "1" : "0");
 		job_init(&client, &job, NULL, &to);
+		/* Before its first reset, the engine may happen to clear the first row. */
 		job_transfer(&job, NPU_UNIT_STORE,
-			     (struct npu_transfer){ .run_last = 99, .region = 1 });
+			     (struct npu_transfer){ .chip = 4096, .run_last = 99, .region = 1 });
 		assert_int_equal(job_run(&client, &job).fault, 0);
 		assert_int_equal(buffer_holds(&client, &to, 0), !random);
 		client_close(&client);
