@@ -21,6 +21,7 @@ library_sources += files(
   'lower/fuse_add.c',
   'lower/fuse_pool.c',
   'lower/gather.c',
+  'lower/interleave.c',
   'lower/lanes.c',
   'lower/lower.c',
   'lower/max_pool.c',

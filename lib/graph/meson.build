@@ -31,6 +31,7 @@ vectorised_sources += files(
   'passes/sweep.c',
   'passes/tables.c',
   'passes/totals.c',
+  'passes/upright.c',
 )
 operator_sources = files(
   'ops/binary.c',

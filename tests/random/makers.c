@@ -55,7 +55,10 @@ static void random_windows(struct generator *generator, struct draft *draft, boo
 		draft->op.attr.y.size = 1;
 	else
 		dims[1] = random_window(generator, &draft->op.attr.y, dims[1], dilates);
-	dims[2] = random_window(generator, &draft->op.attr.x, dims[2], dilates);
+	if (dims[2] == 1 && one_in(generator, 2))
+		draft->op.attr.x.size = 1;
+	else
+		dims[2] = random_window(generator, &draft->op.attr.x, dims[2], dilates);
 	draft->taps = (double)draft->op.attr.y.size * draft->op.attr.x.size;
 }
 

@@ -6,6 +6,15 @@
 #define ADD_SHIFT 20
 static const struct npu_rescale half = { 1 << 30, 0 };
 
+struct npu_arithmetic *npu_arithmetic_of_plain_sum(struct npu_lowering *lowering)
+{
+	struct npu_arithmetic *add = npu_arithmetic_create(lowering, NPU_METHOD_ADD);
+
+	add->rescale = (struct npu_rescale){ half.multiplier, 2 - ADD_SHIFT };
+	add->b_rescale = half;
+	return add;
+}
+
 static bool check_table(const struct npu_lowering *lowering)
 {
 	return npu_check_bytes(lowering, lowering->output);
@@ -211,7 +220,7 @@ static void lower_prelu(struct npu_lowering *lowering)
 	struct npu_arithmetic *rescale = npu_arithmetic_of(lowering, NPU_METHOD_SUM);
 	struct npu_arithmetic *clamp = npu_arithmetic_of(lowering, NPU_METHOD_SUM);
 	struct npu_arithmetic *multiply = npu_arithmetic_of(lowering, NPU_METHOD_MUL);
-	struct npu_arithmetic *add = npu_arithmetic_of(lowering, NPU_METHOD_ADD);
+	struct npu_arithmetic *add = npu_arithmetic_of_plain_sum(lowering);
 	struct term above = scratch_term(lowering), below = scratch_term(lowering);
 	struct term sloped = scratch_term(lowering), factors = term_of(lowering, slopes);
 	struct npu_channels from = npu_channels_of(lowering, input);
@@ -228,8 +237,7 @@ static void lower_prelu(struct npu_lowering *lowering)
 	set_inputs(multiply, input, slopes);
 	add_binary(lowering, multiply, below, factors, sloped.channels);
 
-	add->rescale = (struct npu_rescale){ half.multiplier, 2 - ADD_SHIFT };
-	add->b_rescale = half;
+	add->out = npu_encoding_of(output);
 	set_inputs(add, output, output);
 	add_binary(lowering, add, above, sloped, npu_channels_of(lowering, output));
 }

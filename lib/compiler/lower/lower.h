@@ -112,6 +112,8 @@ struct npu_arithmetic *npu_arithmetic_clone(struct npu_lowering *lowering,
 					    const struct npu_arithmetic *arithmetic);
 /* From the operation's first input to its output, with its activation. */
 struct npu_arithmetic *npu_arithmetic_of(struct npu_lowering *lowering, enum npu_method method);
+/* Adds two bytes as they are, until its encodings are changed. */
+struct npu_arithmetic *npu_arithmetic_of_plain_sum(struct npu_lowering *lowering);
 /* To nearest, with ties away from zero. Exact for averages of NPU_MAX_SUM_LENGTH bytes. */
 void npu_arithmetic_divide(struct npu_arithmetic *arithmetic, int64_t divisor);
 
@@ -126,6 +128,8 @@ bool npu_fuse_addition(struct npu_lowering *lowering, const struct npu_arithmeti
 
 /* The same for a MAX_POOL_2D. */
 bool npu_fuse_pool(struct npu_lowering *lowering);
+/* Lowers a CONCATENATION if it joins so few channels that copying them would be slow. */
+bool npu_try_interleave(struct npu_lowering *lowering);
 /* Adds the layers of a maximum pool over whole images. */
 void npu_add_max_pool(struct npu_lowering *lowering, struct npu_part part, int32_t images);
 /* Writes the elements of a view to a storage, in order. */

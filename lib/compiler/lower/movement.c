@@ -222,7 +222,7 @@ static void lower_concatenation(struct npu_lowering *lowering)
 	int32_t images = side == ROWS ? (int32_t)npu_shape_product(shape, 0, axis) : 1;
 	struct npu_grid start = { 0 };
 
-	if (adopt_inputs(lowering))
+	if (adopt_inputs(lowering) || npu_try_interleave(lowering))
 		return;
 	for (uint32_t slot = 0; slot < lowering->op->input_count; slot++) {
 		const struct npu_operand *input =

@@ -67,6 +67,7 @@ int npu_fuse_tables(struct npu_editor *editor, bool joins_chains);
 /* In these, work bounds the time and memory, and is counted as fold_work_left is. */
 int npu_simplify_gathers(struct npu_editor *editor, int64_t *work);
 int npu_move_transposes(struct npu_editor *editor, int64_t *work);
+int npu_turn_upright_signals(struct npu_editor *editor, int64_t *work);
 int npu_drop_dead_channels(struct npu_editor *editor, int64_t work);
 
 #endif

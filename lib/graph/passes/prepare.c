@@ -185,6 +185,8 @@ static int run_passes(const struct npu_node *node)
 		err = npu_drop_dead_channels(&editor, node->preparation->fold_work_left);
 	if (!err && fuses && prunes)
 		err = npu_drop_unread_pixels(&editor);
+	if (!err && fuses && prunes)
+		err = npu_turn_upright_signals(&editor, &node->preparation->fold_work_left);
 	npu_editor_close(&editor);
 	return err;
 }
