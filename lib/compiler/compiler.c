@@ -43,6 +43,7 @@ static void compile_segment(struct npu_compiler *compiler, struct npu_operand_st
 	if (!segment->layers.count)
 		return;
 	npu_segment_pack(segment);
+	npu_segment_cut_strips(segment);
 	npu_segment_fold(segment);
 	npu_segment_split(segment);
 	npu_segment_analyze(segment);

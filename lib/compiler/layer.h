@@ -350,6 +350,8 @@ double npu_part_likely_cycles(const struct npu_part *part, const struct npu_targ
 
 /* Whether npu_segment_split() would leave the layer whole. This finds the layer's inputs. */
 bool npu_layer_fits(struct npu_compiler *compiler, struct npu_layer *layer);
+/* Cuts chains of layers on wide images into strips of columns. */
+void npu_segment_cut_strips(struct npu_segment *segment);
 /* Gives layers with long rows maps of shorter ones. */
 void npu_segment_fold(struct npu_segment *segment);
 /* Cuts layers that are too large for the chip into layers on windows of their maps. */

@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
 /*
- * The geometry of folded layers.
+ * The geometry of layers that are cut along their rows: folded ones, and those in strips.
  *
  * A signal or a list of points is a tensor with very long rows, here called lines. A folded map
  * cuts each line into rows of a convenient size, so that it moves and stays on chip as an image
@@ -33,7 +33,14 @@ static inline struct npu_axis npu_axis_from(struct npu_axis axis, int32_t output
 	return axis;
 }
 
-/* These take a part of one line. What it reads is in whole pixels, and without the padding. */
+/* Whether any range of the part's columns can be computed from a stretch of each input. */
+bool npu_part_can_be_cut(const struct npu_part *part);
+/* How many of the part's columns start before a byte of the output's line. */
+int32_t npu_part_columns_before(const struct npu_part *part, int64_t byte);
+/* Moves the place of the first column from the axis into the part's first bytes. */
+void npu_part_count_from_its_first_column(struct npu_part *part);
+
+/* These are for the part's first line. What it reads is in whole pixels, without the padding. */
 struct npu_stretch npu_stretch_of_a(const struct npu_part *part);
 struct npu_stretch npu_stretch_of_b(const struct npu_part *part);
 struct npu_stretch npu_stretch_of_output(const struct npu_part *part);

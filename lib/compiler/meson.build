@@ -40,5 +40,6 @@ library_sources += files(
   'schedule/schedule.c',
   'schedule/scratch.c',
   'schedule/split.c',
+  'schedule/strips.c',
   'schedule/walk.c',
 )

@@ -78,6 +78,7 @@ void lower_graph(struct npu_target target)
 
 void split_and_analyze(void)
 {
+	npu_segment_cut_strips(&segment);
 	npu_segment_fold(&segment);
 	npu_segment_split(&segment);
 	npu_segment_analyze(&segment);

@@ -274,8 +274,10 @@ static struct npu_shape input_shape(struct generator *generator)
 		shape.dims[2] = generator_between(generator, 1, generator->side);
 		shape.dims[3] = random_channels(generator);
 		if (generator->has_lines) {
-			shape.dims[2] *= shape.dims[1];
-			shape.dims[1] = one_in(generator, 4) ? 2 : 1;
+			int32_t pixels = shape.dims[1] * shape.dims[2];
+
+			shape.dims[1] = one_in(generator, 2) ? generator_between(generator, 2, 7) : 1;
+			shape.dims[2] = howmany(pixels, shape.dims[1]);
 		}
 	} while (npu_shape_elements(&shape) > most_elements(generator));
 	return shape;

@@ -17,7 +17,7 @@ struct generator {
 	/* Or the graph is one or two convolutions, whose filters just overflow a ring of this size.
 	 */
 	int32_t ring_bytes;
-	/* With a side: the input has one or two long rows instead, and most windows have one. */
+	/* With a side: the input has a few long rows instead. Up to two get mostly flat windows. */
 	bool has_lines;
 
 	bool oversized; /* the graph has to be made again */

@@ -51,7 +51,7 @@ static void random_windows(struct generator *generator, struct draft *draft, boo
 	int32_t *dims = draft->output.shape.dims;
 
 	draft->op.attr.padding = NPU_PADDING_EXPLICIT;
-	if (generator->has_lines && !one_in(generator, 8))
+	if (generator->has_lines && dims[1] <= 2 && !one_in(generator, 8))
 		draft->op.attr.y.size = 1;
 	else
 		dims[1] = random_window(generator, &draft->op.attr.y, dims[1], dilates);

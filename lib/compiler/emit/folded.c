@@ -90,18 +90,15 @@ static void lodge_use(struct cutter *cutter, struct npu_channels *use, struct np
 /* Runs columns whose cells and windows all start before the ends of their buffers. */
 static void run_columns(struct cutter *cutter, const struct npu_part *part)
 {
-	struct npu_stretch a = npu_stretch_of_a(part);
 	struct lodged_stretch lodged[3];
 	struct npu_part piece = *part;
 
-	lodge_use(cutter, &piece.a, a, &lodged[0]);
+	npu_part_count_from_its_first_column(&piece);
+	lodge_use(cutter, &piece.a, npu_stretch_of_a(part), &lodged[0]);
 	lodge_use(cutter, &piece.b, npu_stretch_of_b(part), &lodged[1]);
 	lodge_use(cutter, &piece.out, npu_stretch_of_output(part), &lodged[2]);
 	piece.a.first = part->a.first;
 	piece.y = npu_axis_identity(1);
-	piece.x.in = a.map ? MIN(part->x.in - part->x.in_first, 0) : 0;
-	piece.x.in_limit = a.map ? (int32_t)((a.end - a.first) / part->a.pixel_bytes) : 0;
-	piece.x.in_first = piece.x.b = piece.x.out = 0;
 	run(cutter, &piece, &cutter->portion);
 }
 

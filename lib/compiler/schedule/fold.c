@@ -21,25 +21,16 @@ static bool is_long(const struct npu_map *map, const struct npu_target *target)
 		map->row_bytes > MIN((int32_t)target->activation_bytes / 16, LONG_ROW_BYTES));
 }
 
-static bool is_dense(const struct npu_map *map)
-{
-	return !map || (map->row_view.rank == 1 && map->row_view.strides[0] == map->row_bytes &&
-			npu_map_is_whole_rows(map) && !map->row_view.offset);
-}
-
 static int64_t window_bytes(const struct npu_part *part)
 {
 	return (npu_axis_span(&part->x) - 1 + npu_part_cell_pixels(part)) * part->a.pixel_bytes;
 }
 
-/* Methods that look along a row, beyond a window, need the row whole. */
 static bool can_fold_part(const struct npu_part *part)
 {
-	return npu_method_has_windows(part->arithmetic->method) && part->y.taps == 1 &&
-	       part->x.in_step >= 0 && part->x.b_step >= 0 &&
+	return npu_part_can_be_cut(part) && part->y.taps == 1 &&
 	       part->out.first + npu_part_output_bytes(part) <= part->out.pixel_bytes &&
-	       window_bytes(part) <= MAX_GUARD_BYTES && part->b.pixel_bytes <= MAX_GUARD_BYTES &&
-	       is_dense(part->a.map) && is_dense(part->b.map) && is_dense(part->out.map);
+	       window_bytes(part) <= MAX_GUARD_BYTES && part->b.pixel_bytes <= MAX_GUARD_BYTES;
 }
 
 static bool can_fold(const struct npu_layer *layer)
