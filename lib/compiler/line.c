@@ -21,7 +21,7 @@ struct npu_stretch npu_stretch_of_a(const struct npu_part *part)
 	int64_t first = MAX(x->in, x->in_first);
 	int64_t end = MIN(last + npu_part_cell_pixels(part), x->in_limit);
 
-	if (!part->a.map || first >= end )
+	if (!part->a.map || first >= end)
 		return (struct npu_stretch){ 0 };
 	return (struct npu_stretch){ part->a.map, part->y.in, first * part->a.pixel_bytes,
 				     end * part->a.pixel_bytes };

@@ -276,7 +276,8 @@ static struct npu_shape input_shape(struct generator *generator)
 		if (generator->has_lines) {
 			int32_t pixels = shape.dims[1] * shape.dims[2];
 
-			shape.dims[1] = one_in(generator, 2) ? generator_between(generator, 2, 7) : 1;
+			shape.dims[1] =
+				one_in(generator, 2) ? generator_between(generator, 2, 7) : 1;
 			shape.dims[2] = howmany(pixels, shape.dims[1]);
 		}
 	} while (npu_shape_elements(&shape) > most_elements(generator));

@@ -12,10 +12,11 @@
 #define MAX_MAPS (3 * MAX_LAYERS)
 #define MAX_STRIPS 64
 #define MAX_WIDENINGS 64
-/* Shares of the activation memory. Wide rows leave no room for fusing, and narrow ones end a chain. */
+/* Shares of the activation memory. Wide rows leave no room for fusing, and narrow ones end a chain.
+ */
 #define WIDE_SHARE 10
 #define NARROW_SHARE 32
-#define SPARE_ROWS 2  /* that a buffer needs beyond a window's */
+#define SPARE_ROWS 2 /* that a buffer needs beyond a window's */
 
 /* The bytes of a map's rows that the strip in hand has. */
 struct window {
@@ -82,8 +83,7 @@ static bool note_input(struct chain *chain, struct npu_map *map, int64_t rows)
 
 static bool is_above(const struct npu_map *map, int32_t share, const struct npu_target *target)
 {
-	return map && map->rows > 1 &&
-	       map->row_bytes > (int32_t)target->activation_bytes / share;
+	return map && map->rows > 1 && map->row_bytes > (int32_t)target->activation_bytes / share;
 }
 
 /* Returns false if the layer cannot join, and then leaves the chain unfit for use. */
@@ -102,13 +102,14 @@ static bool add_layer(struct chain *chain, const struct npu_layer *layer)
 		    (weights && (weights->filter.weights.storage || weights->filter.bias.storage)))
 			return false;
 		if (weights && weights != previous)
-			chain->weight_rows += (int64_t)npu_part_tiles(part, target) * weights->tile_rows;
+			chain->weight_rows +=
+				(int64_t)npu_part_tiles(part, target) * weights->tile_rows;
 		previous = weights;
 		chain->cycles += npu_part_likely_cycles(part, target);
 		is_narrow &= !is_above(part->a.map, NARROW_SHARE, target);
 	}
-	if (is_narrow || chain->count == MAX_LAYERS ||
-	    chain->window_count == MAX_MAPS || chain->weight_rows > target->weight_rows)
+	if (is_narrow || chain->count == MAX_LAYERS || chain->window_count == MAX_MAPS ||
+	    chain->weight_rows > target->weight_rows)
 		return false;
 	chain->windows[chain->window_count++] =
 		(struct window){ .whole = layer->output, .rows = 1, .is_written = true };
@@ -144,7 +145,8 @@ static int64_t count_strips(const struct chain *chain)
 		if (window->is_passed_on)
 			traffic += 2.0 * map->rows * map->row_bytes;
 	}
-	if (!has_wide_map || !has_tall_window || traffic / npu_target_read_bytes(target) < chain->cycles / 4)
+	if (!has_wide_map || !has_tall_window ||
+	    traffic / npu_target_read_bytes(target) < chain->cycles / 4)
 		return 1;
 	return howmany(bytes, target->activation_bytes / 4 * 3);
 }
@@ -161,10 +163,12 @@ static bool widen(struct window *window, struct npu_stretch stretch)
 /* The part's columns that write any byte of the window. It may have none. */
 static struct npu_part part_within(const struct npu_part *part, const struct window *window)
 {
-	int32_t first = npu_part_columns_before(part, window->first - npu_part_output_bytes(part) + 1);
+	int32_t first =
+		npu_part_columns_before(part, window->first - npu_part_output_bytes(part) + 1);
 	struct npu_part piece = *part;
 
-	piece.x = npu_axis_select(part->x, first, 1, npu_part_columns_before(part, window->end) - first);
+	piece.x = npu_axis_select(part->x, first, 1,
+				  npu_part_columns_before(part, window->end) - first);
 	return piece;
 }
 
@@ -299,7 +303,7 @@ void npu_segment_cut_strips(struct npu_segment *segment)
 		int64_t strips = count_strips(&chain);
 
 		compiler->operation = layers->items[i]->operation;
-if (!is_worth_cutting(&chain, strips)) {
+		if (!is_worth_cutting(&chain, strips)) {
 			*NPU_APPEND(compiler, &result) = layers->items[i++];
 			continue;
 		}
