@@ -13,6 +13,7 @@ enum npu_method {
 	NPU_METHOD_MAX,	      /* of the window and 0 */
 	NPU_METHOD_ADD,	      /* A x 2^19 plus B x 2^20 rescaled */
 	NPU_METHOD_MUL,
+	NPU_METHOD_SHUFFLE, /* no sum: the window's bytes in another order. See shuffle.h */
 };
 
 /* How one of a part's tensors stores its values. An element of four bytes is a plain sum. */
@@ -74,7 +75,8 @@ static inline bool npu_method_has_windows(enum npu_method method)
 /* Whether the engine reads NPU_WINDOW_ROWS rows of A at once, rather than a run of one row. */
 static inline bool npu_reads_window_rows(const struct npu_arithmetic *arithmetic)
 {
-	return arithmetic->method != NPU_METHOD_CONV && !npu_holds_sums(&arithmetic->a);
+	return arithmetic->method != NPU_METHOD_CONV && arithmetic->method != NPU_METHOD_SHUFFLE &&
+	       !npu_holds_sums(&arithmetic->a);
 }
 
 #endif

@@ -48,6 +48,8 @@ static uint64_t window_row_cycles(const struct npu_part *part, const struct npu_
 		 passes = howmany(part->y.taps, NPU_WINDOW_ROWS);
 	uint64_t pauses = outputs * (writing_cycles(part) - 1);
 
+	if (part->shuffle)
+		return npu_shuffle_cycles(part->shuffle);
 	if (part->gait == NPU_GAIT_SLIDE)
 		return ((outputs - 1) * part->x.in_step / npu_axis_column_step(&part->x) +
 			part->x.taps) *

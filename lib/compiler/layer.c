@@ -151,13 +151,15 @@ static void need_rows(struct npu_input *input, int32_t output_row, int64_t first
 	}
 }
 
-static void need_windows(struct npu_input *input, struct npu_axis y)
+/* Each window makes so many rows of the output. */
+static void need_windows(struct npu_input *input, struct npu_axis y, int32_t height)
 {
 	for (int32_t i = 0; i < y.count; i++) {
 		int64_t first = y.in + (int64_t)i * y.in_step;
 
-		need_rows(input, y.out + i * y.out_step, MAX(first, y.in_first),
-			  MIN(first + npu_axis_span(&y), y.in_limit));
+		for (int32_t row = 0; row < height; row++)
+			need_rows(input, y.out + i * y.out_step + row, MAX(first, y.in_first),
+				  MIN(first + npu_axis_span(&y), y.in_limit));
 	}
 }
 
@@ -217,7 +219,8 @@ void npu_layer_find_inputs(struct npu_compiler *compiler, struct npu_layer *laye
 		}
 
 		for (int32_t image = 0; input && image < part->images; image++)
-			need_windows(input, npu_part_image_rows(part, image));
+			need_windows(input, npu_part_image_rows(part, image),
+				     npu_part_output_rows(part));
 		input = part->b.map ? input_for(compiler, layer, part->b.map) : NULL;
 		for (int32_t image = 0; input && image < part->images; image++)
 			need_b_rows(input, npu_part_image_rows(part, image));

@@ -11,6 +11,7 @@
 
 #include "compiler/arithmetic.h"
 #include "compiler/context.h"
+#include "compiler/shuffle.h"
 
 #define NPU_STORAGE_GRANULES 64
 #define NPU_TABLE_BYTES 256
@@ -164,6 +165,7 @@ struct npu_part {
 	int32_t channels;
 	int32_t depth; /* CONV: the input channels of a tap, which may be those of several pixels */
 	struct npu_weights *weights;
+	const struct npu_shuffle *shuffle;
 	int32_t first_tile;
 	struct npu_array_shape shape;
 	bool is_unfinished; /* a later part pools its results, so the table is not for them */
@@ -313,6 +315,12 @@ static inline int32_t npu_part_cell_pixels(const struct npu_part *part)
 static inline int64_t npu_part_sum_length(const struct npu_part *part)
 {
 	return (int64_t)part->y.taps * part->x.taps * part->depth;
+}
+
+/* That each turn of the y axis writes. */
+static inline int32_t npu_part_output_rows(const struct npu_part *part)
+{
+	return part->shuffle ? npu_block_output_rows(&part->shuffle->block) : 1;
 }
 
 static inline int32_t npu_part_vectors(const struct npu_part *part)

@@ -9,6 +9,8 @@
 
 #include <stdlib.h>
 
+#include "compiler/emit/shuffle.h"
+
 #define COMMAND_WORST_CYCLES 200
 #define MAX_COUNT 65536
 #define MAX_ROW_BYTES (1 << 20)
@@ -124,6 +126,8 @@ uint64_t npu_portion_worst_cycles(const struct npu_part *part, const struct npu_
 	int32_t last = image_of_row(part, portion->end_row - 1);
 	uint64_t cycles = 0;
 
+	if (part->shuffle)
+		return npu_shuffle_worst_cycles(part, portion);
 	for (int32_t image = image_of_row(part, portion->first_row); image <= last; image++) {
 		struct npu_axis y = npu_part_image_rows(part, image);
 		int32_t rows =
@@ -425,6 +429,10 @@ void npu_encode_portion(struct npu_stream *stream, const struct npu_part *part,
 	int32_t last = image_of_row(part, portion->end_row - 1);
 	struct npu_part in_place;
 
+	if (part->shuffle) {
+		npu_encode_shuffle(stream, part, portion);
+		return;
+	}
 	if (part->gait == NPU_GAIT_RELAY && part->x.count > NPU_WINDOW_COLUMNS &&
 	    part->x.count % NPU_WINDOW_COLUMNS) {
 		encode_uneven_relay(stream, part, portion);

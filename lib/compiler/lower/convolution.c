@@ -79,7 +79,7 @@ static struct npu_storage *transpose(struct npu_lowering *lowering, struct npu_s
 	if (rows == 1 || columns == 1)
 		return from;
 	to = npu_storage_create(lowering->compiler, from->bytes);
-	npu_gather(lowering, from, &view, to, 0, 0);
+	npu_gather(lowering, from, &view, 1, to, 0);
 	return to;
 }
 

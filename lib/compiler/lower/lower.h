@@ -132,10 +132,17 @@ bool npu_fuse_pool(struct npu_lowering *lowering);
 bool npu_try_interleave(struct npu_lowering *lowering);
 /* Adds the layers of a maximum pool over whole images. */
 void npu_add_max_pool(struct npu_lowering *lowering, struct npu_part part, int32_t images);
-/* Writes the elements of a view to a storage, in order. */
+/*
+ * Writes the elements of a view to a storage, in order. output_rows are those of the map through
+ * which the next layer will read it, or 0 if it will be read from DRAM.
+ */
 void npu_gather(struct npu_lowering *lowering, struct npu_storage *from,
-		const struct npu_view *view, struct npu_storage *to, int32_t input_columns,
-		int32_t output_columns);
+		const struct npu_view *view, int32_t element_bytes, struct npu_storage *to,
+		int32_t output_rows);
+/* The rows in which a recent layer has written the whole storage, or 0. */
+int32_t npu_rows_on_chip(const struct npu_lowering *lowering, const struct npu_storage *storage);
+/* The rows in which the operation's result is likely to be read. */
+int32_t npu_rows_wanted(const struct npu_lowering *lowering);
 /* Makes a map in which each channel of the grid stands so many times in a row. */
 struct npu_channels npu_repeat_channels(struct npu_lowering *lowering, struct npu_channels from,
 					struct npu_grid grid, int32_t times);

@@ -5,6 +5,7 @@
 
 #define LONGEST_RESIZE_PERIOD 64
 #define MAX_SLICE_PARTS 64
+#define LOOKAHEAD_OPERATIONS 64
 
 enum {
 	ROWS,
@@ -145,6 +146,39 @@ static bool check_view(const struct npu_lowering *lowering)
 			       NPU_MAX_VIEW_RANK - 2);
 }
 
+/* A RESHAPE needs no layer, so it is the shape after it that the next layer reads. */
+int32_t npu_rows_wanted(const struct npu_lowering *lowering)
+{
+	const struct npu_graph *graph = lowering->graph;
+	const struct npu_operand *result = lowering->output;
+	ptrdiff_t left = graph->operations + graph->operation_count - lowering->op;
+
+	for (ptrdiff_t i = 1; i < MIN(left, LOOKAHEAD_OPERATIONS) && result->consumers == 1; i++)
+		if (lowering->op[i].type == NPU_OP_RESHAPE &&
+		    npu_operation_input(graph, &lowering->op[i], 0) == result)
+			result = npu_operation_output(graph, &lowering->op[i], 0);
+	return npu_grid_of(&result->shape).rows;
+}
+
+/* A slice that keeps runs of channels in their order, between layers that see the same pixels. */
+static bool is_crop(const struct npu_lowering *lowering, const struct npu_storage *input)
+{
+	const struct npu_shape *shape = &lowering->output->shape;
+	int32_t rows = npu_rows_on_chip(lowering, input);
+
+	if (lowering->op->type != NPU_OP_SLICE ||
+	    (rows && rows != npu_grid_of(&lowering->input->shape).rows) ||
+	    npu_rows_wanted(lowering) != npu_grid_of(shape).rows)
+		return false;
+	for (int axis = 0; axis < shape->rank; axis++) {
+		int32_t step = lowering->op->attr.step[axis];
+
+		if (shape->dims[axis] > 1 && (step < 0 || (step > 1 && axis == shape->rank - 1)))
+			return false;
+	}
+	return count_parts(lowering) <= MAX_SLICE_PARTS;
+}
+
 static void lower_view(struct npu_lowering *lowering)
 {
 	struct npu_storage *input = npu_storage_of(lowering, lowering->input);
@@ -166,11 +200,11 @@ static void lower_view(struct npu_lowering *lowering)
 						 grid, from,
 						 npu_channels_of(lowering, lowering->output)),
 			      1);
-	} else if (lowering->op->type == NPU_OP_SLICE && count_parts(lowering) <= MAX_SLICE_PARTS) {
+	} else if (is_crop(lowering, input)) {
 		lower_remap(lowering);
 	} else {
-		npu_gather(lowering, input, &view, npu_storage_of(lowering, lowering->output),
-			   npu_grid_of(&lowering->input->shape).columns, grid.columns);
+		npu_gather(lowering, input, &view, (int32_t)npu_dtype_size(lowering->input->type),
+			   npu_storage_of(lowering, lowering->output), npu_rows_wanted(lowering));
 	}
 }
 

@@ -169,9 +169,56 @@ static void visit_compute(const struct npu_compute *c, cell_visitor *visit)
 			      (c->channels_last + 1) * (c->wide ? 4 : 1), true);
 }
 
+static void visit_write(const struct npu_compute *c, int64_t from, int64_t turn, int64_t to,
+			cell_visitor *visit)
+{
+	struct npu_shuffle_fields s = npu_compute_get_shuffle(c);
+	uint64_t sources = (uint64_t)s.sources_high << 32 | s.sources_low;
+	uint64_t reads = (uint64_t)s.reads_high << 32 | s.reads_low;
+	int64_t banks = npu_target_shuffle_bytes(&compiler.target);
+
+	for (int64_t i = 0; i <= s.bytes_last; i++) {
+		int64_t bank = (int64_t)(sources >> 4 * i & 15);
+		int64_t read = (int64_t)(reads >> 4 * bank & 15), taps = c->kernel_columns_last + 1;
+		int64_t row = (from + read / taps * c->a_read_step) % c->a_size;
+
+		assert_true(read / taps < c->y_limit);
+		visit(MEMORY_ACTIVATIONS,
+		      (c->a_base + row + read % taps * c->x_tap_step + c->x +
+		       ((bank + turn - read * s.read_turn) & (banks - 1))) %
+			      (1 << 20),
+		      1, false);
+	}
+	visit(MEMORY_ACTIVATIONS, to % (1 << 20), s.bytes_last + 1, true);
+}
+
+/* Only the bytes that reach a write count as read. */
+static void visit_shuffle(struct npu_compute c, cell_visitor *visit)
+{
+	struct npu_shuffle_fields s = npu_compute_get_shuffle(&c);
+	const int64_t counts[] = { s.inner_last + 1, s.outer_last + 1, c.columns_last + 1,
+				   c.rows_last + 1, c.channels_last / compiler.target.columns + 1 };
+	const int64_t steps[] = { s.inner_step, s.outer_step, c.out_column_step, c.out_row_step,
+				  s.tile_step };
+	int64_t at[5] = { 0 }, to = c.out_address;
+
+	assert_true(counts[0] * counts[1] <=
+		    (c.kernel_rows_last + 1) * (c.kernel_columns_last + 1));
+	for (int level = 0; level < 5;) {
+		c.x = at[2] * c.x_step + at[4] * c.a_tile_step;
+		visit_write(&c, c.a_row + at[3] * c.a_row_step,
+			    at[0] * s.inner_turn + at[1] * s.outer_turn, to, visit);
+		for (level = 0; level < 5 && ++at[level] == counts[level]; level++)
+			at[level] = 0;
+		to += steps[level % 5];
+	}
+}
+
 void visit_footprint(const struct command *command, cell_visitor *visit)
 {
-	if (command->header.unit == NPU_UNIT_COMPUTE)
+	if (command->header.unit == NPU_UNIT_COMPUTE && command->compute.shuffles)
+		visit_shuffle(command->compute, visit);
+	else if (command->header.unit == NPU_UNIT_COMPUTE)
 		visit_compute(&command->compute, visit);
 	else
 		visit_transfer(command, visit);

@@ -1,0 +1,162 @@
+// SPDX-License-Identifier: MIT
+/*
+ * A block may write several rows. Where a stripe or the output's buffer ends among those, a command
+ * of its own makes just the writes on one side.
+ */
+#include "compiler/emit/shuffle.h"
+
+#define COMMAND_WORST_CYCLES 200
+#define ADDRESS_MASK ((1 << 20) - 1)
+
+/* One command: some turns of the y axis, and of each block some of the rows. */
+struct piece {
+	int32_t turn, turns;
+	int32_t row, rows;
+};
+
+/* Finds the piece that starts at or after *next, and moves that past it. */
+static bool next_piece(const struct npu_part *part, int32_t *next, int32_t end, struct piece *piece)
+{
+	const struct npu_axis *y = &part->y;
+	int32_t height = npu_block_output_rows(&part->shuffle->block);
+	int32_t slots = part->out.map->lodging.buffer->rows, top, first;
+
+	piece->turn = howmany(MAX(*next - y->out - height + 1, 0), y->out_step);
+	top = y->out + piece->turn * y->out_step;
+	first = MAX(*next, top);
+	if (piece->turn >= y->count || first >= end)
+		return false;
+	end = MIN(end, first + slots - first % slots);
+	piece->row = first - top;
+	piece->rows = MIN(top + height, end) - first;
+	piece->turns = piece->rows < height ? 1 : (end - top - height) / y->out_step + 1;
+	piece->turns = MIN(MIN(piece->turns, y->count - piece->turn), UINT16_MAX + 1);
+	*next = first + (piece->turns - 1) * y->out_step + piece->rows;
+	return true;
+}
+
+static uint64_t worst_cycles(const struct npu_part *part, const struct piece *piece)
+{
+	return npu_shuffle_cycles(part->shuffle) * piece->turns + part->shuffle->tiles.size +
+	       COMMAND_WORST_CYCLES;
+}
+
+uint64_t npu_shuffle_worst_cycles(const struct npu_part *part, const struct npu_portion *portion)
+{
+	uint64_t cycles = 0;
+	struct piece piece;
+
+	for (int32_t row = portion->first_row; next_piece(part, &row, portion->end_row, &piece);)
+		cycles += worst_cycles(part, &piece);
+	return cycles;
+}
+
+static int64_t ring_offset(const struct npu_map *map, struct npu_place place)
+{
+	int64_t size = (int64_t)map->lodging.buffer->rows * map->spacing.pitch;
+
+	return (((int64_t)place.rows * map->spacing.pitch + place.bytes) % size + size) % size;
+}
+
+/* Reads that only make time for writes count as padding, and so use no bank. */
+static struct npu_compute encode_reads(const struct npu_part *part, const struct piece *piece,
+				       const struct npu_target *target)
+{
+	const struct npu_shuffle *shuffle = part->shuffle;
+	const struct npu_block *block = &shuffle->block;
+	const struct npu_map *map = part->a.map;
+	struct npu_place start = { part->y.in + piece->turn * part->y.in_step,
+				   shuffle->from + piece->turn * shuffle->from_step };
+
+	return (struct npu_compute){
+		.a_base = (npu_row_address(map, 0) +
+			   (int64_t)piece->row * block->writes[1].from.bytes) &
+			  ADDRESS_MASK,
+		.a_size = (int64_t)map->lodging.buffer->rows * map->spacing.pitch,
+		.a_row = ring_offset(map, start),
+		.channels_last = (int64_t)(shuffle->tiles.size - 1) * target->columns,
+		.a_tile_step = shuffle->tiles.from.bytes,
+		.rows_last = piece->turns - 1,
+		.a_row_step =
+			ring_offset(map, (struct npu_place){ part->y.in_step, shuffle->from_step }),
+		.columns_last = shuffle->columns.size - 1,
+		.x_step = shuffle->columns.from.bytes,
+		.kernel_rows_last = npu_block_cycles(block) / block->reads[0].size - 1,
+		.a_read_step = ring_offset(map, block->reads[1].from),
+		.y_read_step = 1,
+		.y_limit = block->reads[1].size,
+		.kernel_columns_last = block->reads[0].size - 1,
+		.x_tap_step = block->reads[0].from.bytes,
+		.x_limit = map->row_bytes,
+	};
+}
+
+static int64_t nibbles(const uint8_t *values)
+{
+	int64_t word = 0;
+
+	for (int i = 0; i < 8; i++)
+		word |= (int64_t)values[i] << 4 * i;
+	return word;
+}
+
+/* The engine counts each loop's step from the last write of the loops within it. */
+static int64_t step_from_last(int64_t *reach, int64_t count, int64_t step)
+{
+	int64_t rest = (step - *reach) & ADDRESS_MASK;
+
+	*reach += (count - 1) * step;
+	return count > 1 ? rest : 0;
+}
+
+static bool encode_writes(struct npu_compute *command, const struct npu_part *part,
+			  const struct piece *piece, int32_t first_row)
+{
+	const struct npu_shuffle *shuffle = part->shuffle;
+	const struct npu_block *block = &shuffle->block;
+	const struct npu_dimension *inner = &block->writes[0], *outer = &block->writes[1];
+	int64_t pitch = part->out.map->spacing.pitch, reach = 0;
+	struct npu_shuffle_fields fields = {
+		.bytes_last = block->bytes - 1,
+		.inner_last = inner->size - 1,
+		.outer_last = (outer->to.rows ? piece->rows : outer->size) - 1,
+		.read_turn = block->read_turn,
+		.inner_turn = inner->from.bytes & (NPU_LANES - 1),
+		.outer_turn = outer->from.bytes & (NPU_LANES - 1),
+		.sources_low = nibbles(block->banks),
+		.sources_high = nibbles(block->banks + 8),
+		.reads_low = nibbles(block->reads_of_banks),
+		.reads_high = nibbles(block->reads_of_banks + 8),
+	};
+
+	command->out_address = npu_row_address(part->out.map, first_row) + shuffle->to;
+	fields.inner_step = step_from_last(&reach, inner->size, inner->to.bytes);
+	fields.outer_step = step_from_last(&reach, fields.outer_last + 1,
+					   outer->to.rows * pitch + outer->to.bytes);
+	command->out_column_step =
+		step_from_last(&reach, shuffle->columns.size, shuffle->columns.to.bytes);
+	command->out_row_step = step_from_last(&reach, piece->turns, part->y.out_step * pitch);
+	fields.tile_step = step_from_last(&reach, shuffle->tiles.size, shuffle->tiles.to.bytes);
+	return npu_compute_set_shuffle(command, &fields);
+}
+
+void npu_encode_shuffle(struct npu_stream *stream, const struct npu_part *part,
+			const struct npu_portion *portion)
+{
+	const struct npu_axis *y = &part->y;
+	struct piece piece;
+
+	for (int32_t row = portion->first_row; next_piece(part, &row, portion->end_row, &piece);) {
+		struct npu_compute command = encode_reads(part, &piece, &stream->compiler->target);
+		int32_t first_row = y->out + piece.turn * y->out_step + piece.row;
+		int32_t first_in = y->in + piece.turn * y->in_step;
+		int32_t last_in = first_in + (piece.turns - 1) * y->in_step;
+
+		if (!encode_writes(&command, part, &piece, first_row))
+			npu_compiler_fail(stream->compiler, "a shuffle does not fit its command");
+		npu_touch_rows(stream, NPU_UNIT_COMPUTE, part->a.map, MIN(first_in, last_in),
+			       MAX(first_in, last_in) + npu_axis_span(y), false);
+		npu_touch_rows(stream, NPU_UNIT_COMPUTE, part->out.map, first_row, row, true);
+		npu_stream_compute(stream, &command, worst_cycles(part, &piece));
+	}
+}
