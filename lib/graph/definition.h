@@ -80,6 +80,9 @@ struct npu_op_definition {
 	/* Optional. Returns 0 to keep the operation, or above 0 once it has admitted others. */
 	int (*simplify)(struct npu_node *node);
 
+	/* A compound operation has only this, which admits others. See ops/compound/expansion.h. */
+	int (*expand)(struct npu_node *node);
+
 	/* The plain kernel, or a view for operations that only rearrange. */
 	int (*run)(const struct npu_call *call);
 	void (*view)(const struct npu_call *call, struct npu_view *view);
@@ -168,6 +171,8 @@ int npu_broadcast(const struct npu_node *node, struct npu_shape *shape,
 int npu_resolve_window(const struct npu_node *node, struct npu_window *window, int32_t input);
 int npu_shape_insert(const struct npu_node *node, struct npu_shape *shape, int axis, int32_t size);
 void npu_shape_remove(struct npu_shape *shape, uint32_t axes);
+/* The permutation that takes one axis to another place, and keeps the order of the rest. */
+struct npu_shape npu_order_moving_axis(int rank, int from, int to);
 
 #define NPU_SHAPE(...) \
 	((struct npu_shape){ NPU_COUNT_OF(((int32_t[]){ __VA_ARGS__ })), { __VA_ARGS__ } })
@@ -195,6 +200,8 @@ int npu_new_zeros(const struct npu_node *node, enum npu_dtype type, struct npu_s
 /* These return 0 or a negative errno. */
 int npu_admit(const struct npu_node *node, const struct npu_operation *op);
 int npu_admit_through_float(const struct npu_node *node);
+/* Counts a table that a compound operation makes against the limit for all of them. */
+int npu_charge_constant(const struct npu_node *node, uint64_t bytes);
 
 /* What simplify() returns after admitting. */
 static inline int npu_replaced(int result)

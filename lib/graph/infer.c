@@ -250,3 +250,14 @@ void npu_shape_remove(struct npu_shape *shape, uint32_t axes)
 			kept.dims[kept.rank++] = shape->dims[k];
 	*shape = kept;
 }
+
+struct npu_shape npu_order_moving_axis(int rank, int from, int to)
+{
+	struct npu_shape order = { .rank = rank };
+
+	for (int k = 0, next = 0; k < rank; k++) {
+		next += next == from;
+		order.dims[k] = k == to ? from : next++;
+	}
+	return order;
+}

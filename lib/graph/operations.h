@@ -64,8 +64,8 @@ struct npu_attributes {
 	int32_t filter_rank;	/* SVDF: filters for each unit */
 	int32_t top_k;		/* TOPK_V2 */
 	int32_t depth;		/* ONE_HOT */
-	int32_t batch_axes;	/* GATHER: leading axes that data and indexes share */
-	int32_t batch_axis;	/* REVERSE_SEQUENCE */
+	int32_t batch_axes;	/* gathers: leading axes that data and indexes share */
+	int32_t batch_axis;	/* REVERSE_SEQUENCE. MOVE_AXIS: where axis goes */
 	int32_t parts;		/* SPLIT, UNPACK: checked unless 0. Segment operators: how many */
 	int32_t bits;		/* FAKE_QUANT */
 	struct npu_shape shape; /* of the output: RESHAPE, SLICE, FILL, TRANSPOSE_CONV... */
@@ -82,6 +82,11 @@ struct npu_attributes {
 	int32_t exclusive, reverse;	  /* CUMSUM */
 	int32_t sparse;			  /* LSH_PROJECTION: 1, or 2 to offset each hash */
 	int32_t time_major;
+	int32_t resets_after;	  /* GRU_STEPS: the reset gate scales the product, not the state */
+	int32_t rounds_up;	  /* POOL: a last window may hang over the end */
+	int32_t pads_more_before; /* compound windows: where SAME puts an odd cell */
+	int32_t wraps_indexes;	  /* gathers and UPDATE_ND: -1 is the last */
+	int32_t ties_to_even;	  /* QUANTIZE from float */
 	float alpha, beta, bias;
 	float epsilon;	/* LAYER_NORM, RMS_NORM */
 	float min, max; /* FAKE_QUANT */

@@ -139,6 +139,9 @@ static int check_operand(const struct npu_node *node, bool output, uint32_t slot
 	if (!operand)
 		return 0;
 	wanted = mismatch(role, operand, data);
+	/* A compound operation's parameters may be floats, as scales are. */
+	if (role == NPU_OPERAND_PARAMETER && npu_op_definition(node->op->type)->expand)
+		wanted = NULL;
 	if (wanted)
 		return npu_refuse(node, "%s %u '%.80s' is %s, but must be %s", side, slot,
 				  operand->name, npu_dtype_name(operand->type), wanted);

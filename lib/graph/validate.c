@@ -160,10 +160,9 @@ static void mark_steering(struct npu_graph *graph)
 		const struct npu_op_definition *definition = npu_op_definition(op->type);
 		bool steers = definition->sized_by_data;
 
-		if (definition->reads_only_shape)
-			continue;
 		for (uint32_t slot = 0; slot < op->output_count; slot++)
 			steers |= graph->operands[op->outputs[slot]].steers_shapes;
+		steers &= !definition->reads_only_shape;
 		for (uint32_t slot = 0; slot < op->input_count; slot++)
 			if (op->inputs[slot] != NPU_NONE &&
 			    (steers || npu_input_role(op, slot) == NPU_OPERAND_PARAMETER))

@@ -24,6 +24,8 @@ static const char *name_of(enum npu_op_type type, uint32_t *index)
 	const struct npu_op_definition *definition = npu_op_definition(type);
 	const char *previous = "";
 
+	if (definition->expand)
+		return NULL;
 	if (!(*index)--)
 		return definition->name;
 	if (definition->alias && !(*index)--)
@@ -65,7 +67,8 @@ int npu_android_find(const char *name)
 
 		for (int k = 0; k == 0 || (k < NPU_MAX_FORMS && definition->forms[k].arguments);
 		     k++)
-			if (answers_to(definition, &definition->forms[k], name))
+			if (!definition->expand &&
+			    answers_to(definition, &definition->forms[k], name))
 				return type;
 	}
 	return -ENOENT;

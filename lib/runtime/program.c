@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "base/lock.h"
+#include "graph/definition.h"
 #include "graph/serialize.h"
 
 int npu_program_create(struct npu_model *model, struct npu_device *device,
@@ -178,6 +179,8 @@ int npu_program_describe_operation(const struct npu_program *program,
 	if (realized == NPU_NONE)
 		return 0;
 	info->layer = realized;
+	if (npu_op_definition(source->operations[operation].type)->expand)
+		info->type = npu_op_name(compilation->graph->operations[realized].type);
 	if (compilation->plan.placements[realized].on_engine) {
 		info->place = NPU_PLACE_ENGINE;
 	} else {

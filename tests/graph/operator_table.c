@@ -101,6 +101,8 @@ int main(void)
 	for (int type = 0; type < NPU_OP_COUNT; type++) {
 		struct npu_form_list list;
 
+		if (npu_op_definition(type)->expand)
+			continue;
 		npu_android_list_forms(type, &list);
 		for (uint32_t k = 0; k < list.count; k++)
 			print_row(type, &list.forms[k]);

@@ -95,6 +95,11 @@ static void test_stored_names_keep_their_meaning(void **state)
 		PIN("variable", variable),
 		PIN("batch_axis", batch_axis),
 		PIN("epsilon", epsilon),
+		PIN("resets_after", resets_after),
+		PIN("rounds_up", rounds_up),
+		PIN("pads_more_before", pads_more_before),
+		PIN("wraps_indexes", wraps_indexes),
+		PIN("ties_to_even", ties_to_even),
 	};
 
 	assert_int_equal(NPU_COUNT_OF(pins), NPU_ATTR_COUNT);

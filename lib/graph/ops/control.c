@@ -30,7 +30,7 @@ DEFINE(ASSIGN_VARIABLE, INPUTS(ANY("value")), FORMS(FORM(SCALAR(VARIABLE), TENSO
 
 bool npu_is_control(enum npu_op_type type)
 {
-	return !npu_op_definition(type)->infer;
+	return !npu_op_definition(type)->infer && !npu_op_definition(type)->expand;
 }
 
 static const struct npu_graph *subgraph_of(const struct npu_node *node, int which)

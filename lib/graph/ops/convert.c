@@ -57,16 +57,27 @@ static void select_channel(const struct npu_operand *operand, struct npu_run *ru
 		run->count = left;
 }
 
+/* Adding this much leaves a float no bits for a fraction. Larger values saturate anyway. */
+static float round_to_even(float value)
+{
+	return value + 0x1.8p23F - 0x1.8p23F;
+}
+
 static int run_through_reals(const struct npu_call *call)
 {
 	struct npu_operand input = *npu_input(call, 0), output = *npu_output(call, 0);
 	size_t elements = npu_shape_elements(&output.shape);
+	const bool rounds_to_even =
+		call->op->attr.ties_to_even && npu_operand_is_quantized(&output);
 	float values[NPU_RUN];
 
 	npu_for_each_run(run, elements) {
 		select_channel(npu_input(call, 0), &run, &input);
 		select_channel(npu_output(call, 0), &run, &output);
 		npu_load_reals(&input, npu_input_data(call, 0), run, values);
+		for (size_t k = 0; rounds_to_even && k < run.count; k++)
+			values[k] =
+				round_to_even(values[k] / output.quant.scale) * output.quant.scale;
 		npu_store_reals(&output, npu_output_data(call, 0), run, values);
 	}
 	return 0;

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
 /* Operations that are steered by indexes in their data. */
 #include <string.h>
+#include <sys/param.h>
 
 #include "graph/ops/combine.h"
 #include "graph/ops/define.h"
 #include "graph/ops/elements.h"
+
+#define MAX_REWRITTEN_INDEXES 256
 
 static int append_axes(const struct npu_node *node, const struct npu_shape *from, int first,
 		       int last)
@@ -17,11 +20,18 @@ static int append_axes(const struct npu_node *node, const struct npu_shape *from
 	return err;
 }
 
+static int64_t wrap_index(int64_t index, int32_t size)
+{
+	return index < 0 && index >= -size ? index + size : index;
+}
+
 static int load_index(const struct npu_call *call, size_t position, int32_t size, size_t *index)
 {
 	const struct npu_operand *indexes = npu_input(call, 1);
 	int64_t value = npu_load_integer(indexes->type, npu_input_data(call, 1), position);
 
+	if (call->op->attr.wraps_indexes)
+		value = wrap_index(value, size);
 	if (value < 0 || value >= size)
 		return npu_diag_fail(call->diag, -ERANGE,
 				     "index %lld in '%.80s' is out of range for a size of %d",
@@ -30,7 +40,18 @@ static int load_index(const struct npu_call *call, size_t position, int32_t size
 	return 0;
 }
 
-/* count is the number of leading axes that data and indexes share. */
+static int check_batch_axes(const struct npu_node *node, const struct npu_shape *data, int most)
+{
+	const struct npu_shape *indexes = &npu_input(node, 1)->shape;
+	const int32_t shared = node->attr->batch_axes;
+
+	if (shared >= 0 && shared <= most && shared <= indexes->rank &&
+	    !memcmp(data->dims, indexes->dims, shared * sizeof(data->dims[0])))
+		return 0;
+	return npu_refuse(node, "%s and %s do not share %d batch axes", npu_shape_format(data).text,
+			  npu_shape_format(indexes).text, shared);
+}
+
 static int infer_gather(struct npu_node *node)
 {
 	const struct npu_shape *data = &npu_input(node, 0)->shape,
@@ -42,17 +63,40 @@ static int infer_gather(struct npu_node *node)
 		return err;
 	if (attr->batch_axes < 0)
 		attr->batch_axes += indexes->rank;
-	if (attr->batch_axes < 0 || attr->batch_axes > attr->axis ||
-	    attr->batch_axes > indexes->rank ||
-	    memcmp(data->dims, indexes->dims, attr->batch_axes * sizeof(data->dims[0])) != 0)
-		return npu_refuse(node, "%s and %s do not share %d batch axes",
-				  npu_shape_format(data).text, npu_shape_format(indexes).text,
-				  attr->batch_axes);
+	err = check_batch_axes(node, data, attr->axis);
+	if (err)
+		return err;
 	npu_output(node, 0)->shape.rank = 0;
 	err = append_axes(node, data, 0, attr->axis);
 	if (!err)
 		err = append_axes(node, indexes, attr->batch_axes, indexes->rank);
 	return err ? err : append_axes(node, data, attr->axis + 1, data->rank);
+}
+
+/* Makes a short list of constant indexes count from the start, as the passes expect. */
+static int simplify_gather(struct npu_node *node)
+{
+	const struct npu_operand indexes = *npu_input(node, 1);
+	const int32_t size = npu_input(node, 0)->shape.dims[node->attr->axis];
+	const size_t count = npu_shape_elements(&indexes.shape);
+	void *wrapped;
+	int copy;
+
+	if (!node->attr->wraps_indexes || !indexes.data || count > MAX_REWRITTEN_INDEXES)
+		return 0;
+	copy = npu_graph_borrow_operand(node->graph, &indexes, node->diag);
+	if (copy < 0)
+		return copy;
+	wrapped = npu_make_constant(node, copy);
+	if (!wrapped)
+		return npu_diag_no_memory(node->diag);
+	for (size_t k = 0; k < count; k++) {
+		const int64_t value = npu_load_integer(indexes.type, indexes.data, k);
+
+		npu_store_integer(indexes.type, wrapped, k, wrap_index(value, size));
+	}
+	node->op->inputs[1] = copy;
+	return 0;
 }
 
 static int run_gather(const struct npu_call *call)
@@ -82,22 +126,24 @@ static int run_gather(const struct npu_call *call)
 
 DEFINE(GATHER, INPUTS(DATA("input"), INDEXES("indexes")), OUTPUTS(DATA("output")),
        FORMS(FORM(TENSOR(0), SCALAR(AXIS), TENSOR(1))), .kinds = NPU_KINDS_ALL,
-       .infer = infer_gather, .run = run_gather);
+       .infer = infer_gather, .simplify = simplify_gather, .run = run_gather);
 
 /* Sets the output's shape to that of the slices which the indexes pick from data. */
 static int infer_picked(const struct npu_node *node, const struct npu_shape *data)
 {
 	const struct npu_shape *indexes = &npu_input(node, 1)->shape;
-	int err = npu_need_rank(node, 1, 1, NPU_MAX_RANK);
+	int named, err = npu_need_rank(node, 1, 1, NPU_MAX_RANK);
 
+	err = err ?: check_batch_axes(node, data, MIN(data->rank, indexes->rank - 1));
 	if (err)
 		return err;
-	if (indexes->dims[indexes->rank - 1] > data->rank)
+	named = node->attr->batch_axes + indexes->dims[indexes->rank - 1];
+	if (named > data->rank)
 		return npu_refuse(node, "indexes of shape %s have more axes than %s",
 				  npu_shape_format(indexes).text, npu_shape_format(data).text);
 	npu_output(node, 0)->shape.rank = 0;
 	err = append_axes(node, indexes, 0, indexes->rank - 1);
-	return err ? err : append_axes(node, data, indexes->dims[indexes->rank - 1], data->rank);
+	return err ? err : append_axes(node, data, named, data->rank);
 }
 
 static int infer_gather_nd(struct npu_node *node)
@@ -110,15 +156,16 @@ static int load_indexes(const struct npu_call *call, size_t row, const struct np
 			size_t *slice)
 {
 	const struct npu_shape *indexes = &npu_input(call, 1)->shape;
+	const int shared = call->op->attr.batch_axes;
 	size_t depth = indexes->dims[indexes->rank - 1], index;
 
-	*slice = 0;
+	*slice = shared ? row / npu_shape_product(indexes, shared, indexes->rank - 1) : 0;
 	for (size_t k = 0; k < depth; k++) {
-		int err = load_index(call, row * depth + k, shape->dims[k], &index);
+		int err = load_index(call, row * depth + k, shape->dims[shared + k], &index);
 
 		if (err)
 			return err;
-		*slice = *slice * shape->dims[k] + index;
+		*slice = *slice * shape->dims[shared + k] + index;
 	}
 	return 0;
 }
@@ -149,6 +196,7 @@ static int infer_scatter_nd(struct npu_node *node)
 {
 	int err = npu_resolve_shape(node, 2);
 
+	node->attr->batch_axes = 0;
 	if (!err)
 		err = infer_picked(node, &node->attr->shape);
 	if (!err)
@@ -157,29 +205,64 @@ static int infer_scatter_nd(struct npu_node *node)
 	return err;
 }
 
-static int run_scatter_nd(const struct npu_call *call)
+/* Folds the slices of an input into those of the output that the indexes name. */
+static int scatter(const struct npu_call *call, enum npu_combiner combiner, uint32_t slot)
 {
 	const struct npu_operand *output = npu_output(call, 0);
 	const struct npu_shape *indexes = &npu_input(call, 1)->shape;
 	size_t length = npu_shape_product(&output->shape, indexes->dims[indexes->rank - 1],
 					  output->shape.rank);
 
-	memset(npu_output_data(call, 0), 0, npu_operand_bytes(output));
 	for (size_t row = 0; row < npu_shape_product(indexes, 0, indexes->rank - 1); row++) {
 		size_t slice;
 		int err = load_indexes(call, row, &output->shape, &slice);
 
 		if (err)
 			return err;
-		npu_combine(call, NPU_COMBINE_ADD, slice * length, 0, row * length, length);
+		npu_combine(call, combiner, slice * length, slot, row * length, length);
 	}
 	return 0;
+}
+
+static int run_scatter_nd(const struct npu_call *call)
+{
+	memset(npu_output_data(call, 0), 0, npu_operand_bytes(npu_output(call, 0)));
+	return scatter(call, NPU_COMBINE_ADD, 0);
 }
 
 DEFINE(SCATTER_ND, INPUTS(DATA("updates"), INDEXES("indexes"), PARAMETER("shape", OPTIONAL)),
        OUTPUTS(DATA("output")), FORMS(FORM(TENSOR(1), TENSOR(0), TENSOR(2))),
        .kinds = NPU_KIND(FLOAT32) | NPU_KINDS_INTEGER | NPU_KIND(BOOL), .infer = infer_scatter_nd,
        .run = run_scatter_nd);
+
+/* clang-format off */
+enum { UPDATE_COMBINER = 2, UPDATES };
+/* clang-format on */
+
+/* Gives a copy of the input, into which the updates have been folded in order. */
+static int infer_update_nd(struct npu_node *node)
+{
+	int err = npu_read_combiner(node, UPDATE_COMBINER);
+
+	node->attr->batch_axes = 0;
+	if (err >= 0)
+		err = infer_picked(node, &npu_input(node, 0)->shape);
+	err = err ?: npu_need_shape(node, UPDATES, npu_output(node, 0)->shape);
+	return err ?: npu_infer_same_shape(node);
+}
+
+static int run_update_nd(const struct npu_call *call)
+{
+	const struct npu_node node = npu_node_of(call);
+
+	memcpy(npu_output_data(call, 0), npu_input_data(call, 0),
+	       npu_operand_bytes(npu_output(call, 0)));
+	return scatter(call, npu_read_combiner(&node, UPDATE_COMBINER), UPDATES);
+}
+
+DEFINE(UPDATE_ND, INPUTS(DATA("input"), INDEXES("indexes"), PARAMETER("combiner"), DATA("updates")),
+       OUTPUTS(DATA("output")), .kinds = NPU_KINDS_COMBINED, .infer = infer_update_nd,
+       .run = run_update_nd);
 
 /* The inputs are the table and the indexes. A quantised table may give a float output. */
 static int infer_embedding(struct npu_node *node)

@@ -245,7 +245,7 @@ static bool reserve_folding(const struct npu_node *node)
 	uint64_t read = 0, written = output_bytes(node), macs;
 	int64_t work;
 
-	if (op->type == NPU_OP_OEM_OPERATION)
+	if (op->type == NPU_OP_OEM_OPERATION || node->preparation->keeps_weights)
 		return false;
 	for (uint32_t slot = 0; slot < op->input_count; slot++) {
 		const struct npu_operand *input = npu_input(node, slot);
@@ -268,6 +268,18 @@ static bool reserve_folding(const struct npu_node *node)
 		return false;
 	node->preparation->fold_work_left -= work;
 	return true;
+}
+
+int npu_charge_constant(const struct npu_node *node, uint64_t bytes)
+{
+	if (bytes <= FREE_FOLD_WORK)
+		return 0;
+	if ((int64_t)bytes > node->preparation->table_bytes_left)
+		return npu_diag_fail(node->diag, -E2BIG,
+				     "its tables of positions are above the limit of %d MiB",
+				     NPU_MAX_TABLE_MIB);
+	node->preparation->table_bytes_left -= (int64_t)bytes;
+	return 0;
 }
 
 static int make_outputs_constant(const struct npu_node *node)
@@ -361,6 +373,10 @@ static int admit_node(struct npu_node *node)
 	    (unsigned int)op->attr.activation > NPU_ACTIVATION_RELU6)
 		return npu_refuse(node, "fused activation %d is not supported",
 				  op->attr.activation);
+	if (npu_op_definition(op->type)->expand) {
+		err = npu_op_definition(op->type)->expand(node);
+		return err < 0 ? err : 0;
+	}
 	data = npu_signature_data(node);
 	if (!data)
 		return infer_and_add(node);

@@ -65,6 +65,13 @@ static int64_t steps_to_admit_once(const struct npu_graph *source)
 	return steps;
 }
 
+static bool may_open_pair(const struct npu_graph *source, const struct npu_operation *op)
+{
+	return op->type == NPU_OP_DEQUANTIZE &&
+	       npu_operand_is_quantized(npu_operation_input(source, op, 0)) &&
+	       !npu_operation_output(source, op, 0)->steers_shapes;
+}
+
 static int inline_operation(const struct npu_node *parent, const struct npu_graph *source,
 			    uint32_t *map, const struct npu_operation *original)
 {
@@ -85,8 +92,11 @@ static int inline_operation(const struct npu_node *parent, const struct npu_grap
 		err = map_operand(&node, source, map, original->inputs[slot], &op.inputs[slot]);
 	for (uint32_t slot = 0; !err && slot < op.output_count; slot++)
 		err = map_operand(&node, source, map, original->outputs[slot], &op.outputs[slot]);
+	node.preparation->keeps_weights =
+		node.preparation->fuses_pairs && may_open_pair(source, original);
 	if (!err)
 		err = npu_is_control(op.type) ? npu_admit_control(&node) : npu_admit(&node, &op);
+	node.preparation->keeps_weights = false;
 	for (uint32_t slot = 0; !err && slot < op.output_count; slot++) {
 		uint32_t index = original->outputs[slot];
 
@@ -178,6 +188,8 @@ static int run_passes(const struct npu_node *node)
 	if (!err && fuses)
 		err = npu_move_transposes(&editor, &node->preparation->fold_work_left);
 	if (!err && fuses)
+		err = npu_fold_into_layers(&editor, &node->preparation->fold_work_left);
+	if (!err && fuses)
 		err = npu_fuse_patterns(&editor);
 	if (!err)
 		err = npu_fuse_tables(&editor, fuses);
@@ -191,8 +203,8 @@ static int run_passes(const struct npu_node *node)
 	return err;
 }
 
-int npu_finish_graph(const struct npu_node *node, const uint32_t *inputs, uint32_t input_count,
-		     uint32_t *outputs, uint32_t output_count)
+static int close_graph(const struct npu_node *node, const uint32_t *inputs, uint32_t input_count,
+		       uint32_t *outputs, uint32_t output_count)
 {
 	struct npu_graph *graph = node->graph;
 	int err = 0;
@@ -212,9 +224,22 @@ int npu_finish_graph(const struct npu_node *node, const uint32_t *inputs, uint32
 	if (!err)
 		err = npu_graph_set_ports(graph, inputs, input_count, outputs, output_count,
 					  node->diag);
-	if (!err)
-		err = npu_sweep(graph, node->diag);
-	return err ? err : run_passes(node);
+	return err ?: npu_sweep(graph, node->diag);
+}
+
+int npu_finish_graph(const struct npu_node *node, uint32_t *inputs, uint32_t input_count,
+		     uint32_t *outputs, uint32_t output_count)
+{
+	int err = close_graph(node, inputs, input_count, outputs, output_count);
+
+	if (err || !node->preparation->fuses_pairs)
+		return err ?: run_passes(node);
+	err = npu_fuse_pairs(node);
+	for (uint32_t k = 0; k < input_count; k++)
+		inputs[k] = node->graph->inputs[k].operand;
+	for (uint32_t k = 0; k < output_count; k++)
+		outputs[k] = node->graph->outputs[k].operand;
+	return err ?: close_graph(node, inputs, input_count, outputs, output_count) ?: run_passes(node);
 }
 
 /* Adds an input's operand as *port. *value is what operations read in its place. */
@@ -309,6 +334,14 @@ static void set_states_to_zero(const struct npu_node *node)
 	}
 }
 
+/* Of several parts, the one that kept the type stands for all, or else one that is no view. */
+static bool stands_for(const struct npu_operation *part, const struct npu_operation *whole)
+{
+	if (npu_op_definition(whole->type)->expand)
+		return !npu_op_definition(part->type)->view;
+	return part->type == whole->type;
+}
+
 static int trace_origins(const struct npu_node *node)
 {
 	const struct npu_graph *source = node->preparation->source;
@@ -319,13 +352,12 @@ static int trace_origins(const struct npu_node *node)
 	if (!realized_by)
 		return npu_diag_no_memory(node->diag);
 	memset(realized_by, 0xff, (source->operation_count + 1) * sizeof(uint32_t));
-	/* Of several parts, the one that kept the type stands for all. */
 	for (uint32_t k = 0; k < graph->operation_count; k++) {
 		const struct npu_operation *op = &graph->operations[k];
 
 		if (op->origin < source->operation_count &&
 		    (realized_by[op->origin] == NPU_NONE ||
-		     op->type == source->operations[op->origin].type))
+		     stands_for(op, &source->operations[op->origin])))
 			realized_by[op->origin] = k;
 	}
 	for (uint32_t k = source->operation_count; k--;) {
@@ -398,9 +430,14 @@ static int start_preparation(struct npu_preparation *preparation)
 			(struct npu_variable){ NPU_NONE, NPU_NONE, NPU_NONE, false };
 	memset(preparation->absorbed_by, 0xff, absorbed_bytes);
 	preparation->fold_work_left = MIN_FOLD_WORK + FOLD_WORK_PER_CONSTANT_BYTE * constant_bytes;
+	preparation->table_bytes_left = NPU_MAX_TABLE_MIB << 20;
 	preparation->steps_left = SPARE_STEPS + steps_to_admit_once(source);
-	for (uint32_t k = 0; k < source->subgraph_count; k++)
+	preparation->fuses_pairs = npu_may_have_pairs(source);
+	for (uint32_t k = 0; k < source->subgraph_count; k++) {
 		preparation->steps_left += steps_to_admit_once(source->subgraphs[k]);
+		preparation->fuses_pairs |= npu_may_have_pairs(source->subgraphs[k]);
+	}
+	preparation->fuses_pairs &= !(preparation->flags & NPU_PREPARE_NO_FUSION);
 	return 0;
 }
 
