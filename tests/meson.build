@@ -4,7 +4,7 @@ debian_python = find_program('/usr/bin/python3', 'python3')
 cmocka = dependency('cmocka', required: false, disabler: true)
 reference_models = meson.current_source_dir() / 'reference/models'
 
-test_folders = ['support', 'base', 'conformance', 'graph', 'reference', 'import', 'cpu',
+test_folders = ['support', 'base', 'conformance', 'graph', 'reference', 'import', 'onnx', 'cpu',
                 'random', 'compiler', 'runtime', 'device', 'cli', 'inputs', 'inspect', 'quantize', 'tensor',
                 'primitive', 'fuzz', 'cycles', 'bench', 'boards', 'manual']
 foreach folder : test_folders

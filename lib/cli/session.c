@@ -87,6 +87,9 @@ int session_open(struct session *session, struct npu_diag *diag)
 		err = npu_model_load_signature(session->model_path, session->signature,
 					       &session->model, diag);
 	session->load_ms = cli_ms_since(start);
+	for (uint32_t k = 0; !err && npu_model_data_file(session->model, k); k++)
+		err = guard_read(&session->guard, npu_model_data_file(session->model, k),
+				 "a file of the model's weights", diag);
 	if (!err)
 		err = pixels_record(&session->pixels, session->model, diag);
 	if (!err)

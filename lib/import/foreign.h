@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Recognises the files that people mistake for a .tflite model. */
+/* Recognises the files that people mistake for a model. */
 #ifndef NPU_IMPORT_FOREIGN_H
 #define NPU_IMPORT_FOREIGN_H
 

@@ -27,6 +27,18 @@ int npu_notes_name_signature(struct npu_notes *notes, struct npu_graph *graph, c
 	return notes->signature ? 0 : npu_diag_no_memory(diag);
 }
 
+const char *npu_notes_add_data_file(struct npu_notes *notes, struct npu_graph *graph,
+				    const char *path)
+{
+	struct npu_data_file *file = npu_graph_alloc(graph, sizeof(*file) + strlen(path) + 1);
+
+	if (!file)
+		return NULL;
+	file->next = notes->data_files;
+	notes->data_files = file;
+	return memcpy(file->path, path, strlen(path));
+}
+
 struct npu_input_note npu_notes_input(const struct npu_notes *notes, uint32_t input)
 {
 	return notes->inputs ? notes->inputs[input] : (struct npu_input_note){ .position = input };

@@ -7,6 +7,7 @@
 
 #include "base/file.h"
 #include "graph/serialize.h"
+#include "import/onnx/onnx.h"
 #include "import/tflite/tflite.h"
 #include "runtime/types.h"
 
@@ -76,6 +77,25 @@ static int parse_stored(struct npu_model *model, const char *signature, struct n
 	return 0;
 }
 
+/* The graph keeps nothing of the bytes. If they are the model's own, they go as soon as they can.
+ */
+static int parse_onnx(struct npu_model *model, const uint8_t *bytes, size_t size,
+		      const char *signature, struct npu_diag *diag)
+{
+	struct npu_onnx_file *file;
+	int err;
+
+	if (signature)
+		return npu_diag_fail(diag, -ENOENT,
+				     "the model has no signature '%s'; .onnx files have none",
+				     signature);
+	err = npu_onnx_unpack(bytes, size, &file, diag);
+	free(model->file);
+	model->file = NULL;
+	model->finished = true;
+	return err ?: npu_onnx_import(file, model->path, &model->graph, &model->notes, diag);
+}
+
 static int parse_file(struct npu_model *model, const char *signature, struct npu_diag *diag)
 {
 	const struct npu_extent whole = { model->file, -1, 0, model->file_bytes };
@@ -84,6 +104,8 @@ static int parse_file(struct npu_model *model, const char *signature, struct npu
 		model->stored_plan = whole;
 		return parse_stored(model, signature, diag);
 	}
+	if (npu_onnx_recognise(model->file, model->file_bytes))
+		return parse_onnx(model, model->file, model->file_bytes, signature, diag);
 	model->finished = true;
 	return npu_tflite_import_signature(model->file, model->file_bytes, signature, &model->graph,
 					   &model->notes, diag);
@@ -134,6 +156,8 @@ int npu_model_load_memory_signature(const void *data, size_t bytes, const char *
 		return npu_diag_fail(diag, -EINVAL, "a model has from 1 to %zu bytes, not %zu",
 				     NPU_MAX_MODEL_BYTES, bytes);
 	model = allocate_model();
+	if (model && npu_onnx_recognise(data, bytes))
+		return hand_over(model, parse_onnx(model, data, bytes, signature, diag), out);
 	if (model)
 		model->file = malloc(bytes);
 	if (!model || !model->file)
@@ -141,6 +165,15 @@ int npu_model_load_memory_signature(const void *data, size_t bytes, const char *
 	memcpy(model->file, data, bytes);
 	model->file_bytes = bytes;
 	return hand_over(model, parse_file(model, signature, diag), out);
+}
+
+const char *npu_model_data_file(const struct npu_model *model, uint32_t index)
+{
+	const struct npu_data_file *file = model->notes.data_files;
+
+	while (file && index--)
+		file = file->next;
+	return file ? file->path : NULL;
 }
 
 struct npu_model *npu_model_ref(struct npu_model *model)

@@ -34,7 +34,7 @@ struct npu_model {
 	struct npu_oem_kernel *kernels;
 	struct npu_notes notes;
 
-	/* Loaded models. The graph's constants point into the file or into stored_graph. */
+	/* Loaded models. The constants of a .tflite file or a stored program point into these. */
 	char *path;
 	uint8_t *file;
 	size_t file_bytes;

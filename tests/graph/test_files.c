@@ -109,7 +109,8 @@ static void test_foreign_files_are_named(void **state)
 	static const char *const cases[][2] = {
 		{ "", "empty" },
 		{ "version https://git-lfs.github.com/spec/v1\n", "git lfs pull" },
-		{ "\x08\x08\x12\x07pytorch", "ONNX" },
+		{ "....ORTM", ".ort" },
+		{ "12345678{\"__metadata__\":", ".safetensors" },
 		{ "PK\3\4 metadata.json config.json", "from_keras_model" },
 		{ "PK\3\4 archive/data.pkl", "PyTorch" },
 		{ "\x89HDF\r\n\x1a\n", "HDF5" },

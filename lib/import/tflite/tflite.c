@@ -8,17 +8,10 @@
 #include "import/foreign.h"
 #include "import/tflite/importer.h"
 
-#define MIN_EXPANSION_MIB 16
-#define EXPANSION_FACTOR 16
-
 int npu_import_charge(struct npu_importer *importer, uint64_t bytes)
 {
 	importer->bytes_left -= (int64_t)bytes;
-	if (importer->bytes_left >= 0)
-		return 0;
-	return npu_diag_fail(importer->diag, -E2BIG,
-			     "the file expands above the limit of %d MiB plus %d times its size",
-			     MIN_EXPANSION_MIB, EXPANSION_FACTOR);
+	return importer->bytes_left >= 0 ? 0 : npu_refuse_expansion(importer->diag);
 }
 
 /* The main subgraph becomes the root, and subgraph 0 takes its place among the others. */
@@ -113,7 +106,7 @@ int npu_tflite_import_signature(const void *bytes, size_t size, const char *sign
 	struct npu_importer importer = {
 		.file = { bytes, size, false },
 		.diag = diag,
-		.bytes_left = (MIN_EXPANSION_MIB << 20) + EXPANSION_FACTOR * (int64_t)size,
+		.bytes_left = (NPU_MIN_EXPANSION_MIB << 20) + NPU_EXPANSION_FACTOR * (int64_t)size,
 	};
 	int err;
 

@@ -3,13 +3,12 @@
 #ifndef NPU_IMPORT_TFLITE_TFLITE_H
 #define NPU_IMPORT_TFLITE_TFLITE_H
 
+#include "import/file_limits.h"
 #include "import/notes.h"
-
-#define NPU_MAX_MODEL_BYTES ((size_t)INT32_MAX)
 
 /*
  * Gives a validated source graph, which borrows its constants from bytes. If the file is of
- * another kind (ONNX, Keras, a Git LFS pointer...), the message says which and what to do.
+ * another kind (Keras, a Git LFS pointer...), the message says which and what to do.
  * signature is NULL for the default one, and notes starts as zeros.
  */
 int npu_tflite_import_signature(const void *bytes, size_t size, const char *signature,

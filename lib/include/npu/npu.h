@@ -306,13 +306,16 @@ void npu_pool_destroy(struct npu_pool *pool);
 /* Models */
 
 /**
- * Reads a .tflite file or a stored program. The model is finished, and the file may then change.
- * This is npu_model_load_signature() with no name, so a file with several signatures and no default
- * gives -ENOTUNIQ.
+ * Reads a .tflite file, an .onnx file with its external data, or a stored program. The model is
+ * finished, and the files may then change. This is npu_model_load_signature() with no name, so a
+ * file with several signatures and no default gives -ENOTUNIQ.
  */
 int npu_model_load(const char *path, struct npu_model **out, struct npu_diag *diag);
 
-/** Does the same as npu_model_load() with a copy of a file's content. */
+/**
+ * Does the same as npu_model_load() with a copy of a file's content. An .onnx file whose weights
+ * are in another file gives -ENOTSUP, since only its path tells where that is.
+ */
 int npu_model_load_memory(const void *data, size_t bytes, struct npu_model **out,
 			  struct npu_diag *diag);
 
@@ -328,6 +331,12 @@ int npu_model_load_signature(const char *path, const char *signature, struct npu
 /** Does the same as npu_model_load_signature() with a copy of a file's content. */
 int npu_model_load_memory_signature(const void *data, size_t bytes, const char *signature,
 				    struct npu_model **out, struct npu_diag *diag);
+
+/**
+ * Returns the path of one of the files that an .onnx model's external data was read from, or NULL
+ * if index is past the last. The text lasts as long as the model.
+ */
+const char *npu_model_data_file(const struct npu_model *model, uint32_t index);
 
 /** Makes an empty model. Add operands and operations, set its ports, and then finish it. */
 int npu_model_create(struct npu_model **out, struct npu_diag *diag);
