@@ -187,15 +187,12 @@ static void reasons_name_the_value_and_the_limit(void **state)
 	expect_on_cpu("the kernel's side is 4097, above the limit of 4096");
 	make_binary(NPU_OP_PRELU, NPU_SHAPE(1, 4), NPU_SHAPE(3, 4));
 	expect_on_cpu("the slopes have more elements");
-	make_unary(NPU_OP_MEAN, NPU_SHAPE(2, 3, 4));
-	last_attributes()->axes = 5;
-	expect_on_cpu("axes 0 and 2 are reduced but not all between them");
 	make_unary(NPU_OP_RESIZE_BILINEAR, NPU_SHAPE(1, 4, 4, 1));
 	last_attributes()->y.size = last_attributes()->x.size = 12;
 	expect_on_cpu("resizing 4 to 12 samples between the sixteenths");
-	make_unary(NPU_OP_REDUCE_MIN, NPU_SHAPE(2, 4));
+	make_unary(NPU_OP_REDUCE_PROD, NPU_SHAPE(2, 4));
 	last_attributes()->axes = 2;
-	expect_on_cpu("the engine has no REDUCE_MIN");
+	expect_on_cpu("the engine has no REDUCE_PROD");
 	make_unary(NPU_OP_HARD_SWISH, NPU_SHAPE(0, 4));
 	expect_on_cpu("a tensor is empty");
 }

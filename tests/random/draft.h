@@ -22,6 +22,7 @@ struct draft {
 #define TILING_POOL_FAMILY (UINT64_MAX - 1)
 #define ACTIVATION_FAMILY (UINT64_MAX - 2)
 void make_operation(struct generator *generator, uint64_t family, struct draft *draft);
+void make_mover(struct generator *generator, struct draft *draft);
 
 bool one_in(struct generator *generator, uint32_t period);
 float near(struct generator *generator, double value, int octaves);
@@ -34,6 +35,10 @@ void *must_have(void *memory);
 struct npu_operand bytes_like(struct generator *generator, struct npu_shape shape, float scale);
 uint32_t add_input(struct generator *generator, struct npu_operand operand);
 uint32_t add_random_constant(struct generator *generator, struct npu_operand operand);
+uint32_t add_filled_constant(struct generator *generator, struct npu_operand operand);
+/* Adds an operation of one input, and returns its result. */
+uint32_t add_step(struct generator *generator, struct npu_operation op, uint32_t input,
+		  struct npu_operand result);
 uint32_t add_reversal(struct generator *generator, uint32_t operand);
 uint32_t add_parameter(struct generator *generator, struct npu_operand operand);
 

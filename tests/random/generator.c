@@ -120,6 +120,11 @@ uint32_t add_input(struct generator *generator, struct npu_operand operand)
 	return generator->inputs[generator->input_count++] = add_operand(generator, operand);
 }
 
+uint32_t add_filled_constant(struct generator *generator, struct npu_operand operand)
+{
+	return must_add(npu_graph_add_operand(generator->graph, &operand, NULL));
+}
+
 uint32_t add_random_constant(struct generator *generator, struct npu_operand operand)
 {
 	size_t count = npu_shape_elements(&operand.shape);
@@ -130,25 +135,29 @@ uint32_t add_random_constant(struct generator *generator, struct npu_operand ope
 	for (size_t i = 0; operand.type == NPU_DTYPE_INT32 && i < count; i++)
 		((int32_t *)data)[i] = generator_between(generator, -20000, 20000);
 	operand.data = data;
-	return must_add(npu_graph_add_operand(generator->graph, &operand, NULL));
+	return add_filled_constant(generator, operand);
+}
+
+uint32_t add_step(struct generator *generator, struct npu_operation op, uint32_t input,
+		  struct npu_operand result)
+{
+	uint32_t output = add_operand(generator, result);
+
+	op.input_count = op.output_count = 1;
+	op.inputs = &input;
+	op.outputs = &output;
+	must_add(npu_graph_add_operation(generator->graph, &op, NULL));
+	return output;
 }
 
 /* Another tensor of the same shape and encoding, which an operation computes. */
 uint32_t add_reversal(struct generator *generator, uint32_t operand)
 {
-	uint32_t output = add_operand(generator, generator->graph->operands[operand]);
-	struct npu_operation op = {
-		.type = NPU_OP_REVERSE_V2,
-		.input_count = 1,
-		.inputs = &operand,
-		.output_count = 1,
-		.outputs = &output,
-	};
+	struct npu_operation op = { .type = NPU_OP_REVERSE_V2 };
 
 	npu_attributes_init(&op.attr);
 	op.attr.axes = 1;
-	must_add(npu_graph_add_operation(generator->graph, &op, NULL));
-	return output;
+	return add_step(generator, op, operand, generator->graph->operands[operand]);
 }
 
 /* A constant, or now and then an input or a result. */
@@ -273,6 +282,8 @@ static struct npu_shape input_shape(struct generator *generator)
 		shape.dims[1] = generator_between(generator, 1, generator->side);
 		shape.dims[2] = generator_between(generator, 1, generator->side);
 		shape.dims[3] = random_channels(generator);
+		if (generator->mostly_moves)
+			shape.dims[3] = any_size(generator, 300);
 		if (generator->has_lines) {
 			int32_t pixels = shape.dims[1] * shape.dims[2];
 

@@ -19,6 +19,7 @@ struct generator {
 	int32_t ring_bytes;
 	/* With a side: the input has a few long rows instead. Up to two get mostly flat windows. */
 	bool has_lines;
+	bool mostly_moves; /* rearrangements and choices of bytes, with any number of channels */
 
 	bool oversized; /* the graph has to be made again */
 	struct npu_graph *graph;

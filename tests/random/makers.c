@@ -248,18 +248,21 @@ static void make_pool(struct generator *generator, struct draft *draft)
 static void make_reduction(struct generator *generator, struct draft *draft)
 {
 	static const enum npu_op_type types[] = { NPU_OP_MEAN, NPU_OP_MEAN, NPU_OP_SUM,
-						  NPU_OP_REDUCE_MAX };
+						  NPU_OP_REDUCE_MAX, NPU_OP_REDUCE_MIN };
 	int first = one_in(generator, 2) ? 1 : generator_between(generator, 0, 3);
 	int last = first == 1 && !one_in(generator, 4) ? 2 : generator_between(generator, first, 3);
-	double count = (double)npu_shape_product(&draft->x.shape, first, last + 1);
+	double count = 1;
 
 	draft->op.type = types[generator_between(generator, 0, COUNT_OF(types) - 1)];
 	draft->op.attr.keep_dims = 1;
 	for (int axis = first; axis <= last; axis++) {
+		if (axis > first && axis < last && !one_in(generator, 3))
+			continue;
+		count *= draft->x.shape.dims[axis];
 		draft->op.attr.axes |= 1 << axis;
 		draft->output.shape.dims[axis] = 1;
 	}
-	if (draft->op.type != NPU_OP_REDUCE_MAX)
+	if (draft->op.type == NPU_OP_MEAN || draft->op.type == NPU_OP_SUM)
 		requantize(generator, draft,
 			   near(generator,
 				draft->x.quant.scale * (draft->op.type == NPU_OP_SUM ? count : 1),
@@ -529,7 +532,13 @@ static void (*const makers[])(struct generator *, struct draft *) = {
 	make_reduction,	 make_binary,	     make_binary,
 	make_unary,	 make_pad,	     make_resize,
 	make_slice,	 make_concatenation, make_rearrangement,
-	make_repetition,
+	make_repetition, make_mover,	     make_mover,
+};
+
+static void (*const moving_makers[])(struct generator *, struct draft *) = {
+	make_mover,	    make_mover,		make_mover,	 make_mover,
+	make_rearrangement, make_rearrangement, make_repetition, make_slice,
+	make_reduction,	    make_resize,	make_unary,
 };
 
 void make_operation(struct generator *generator, uint64_t family, struct draft *draft)
@@ -542,6 +551,8 @@ void make_operation(struct generator *generator, uint64_t family, struct draft *
 		make_unary(generator, draft);
 	else if (generator->ring_bytes)
 		make_overflowing_conv(generator, draft);
+	else if (generator->mostly_moves)
+		moving_makers[family % COUNT_OF(moving_makers)](generator, draft);
 	else
 		makers[family % COUNT_OF(makers)](generator, draft);
 }

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-generator_sources = files('generator.c', 'makers.c')
+generator_sources = files('generator.c', 'makers.c', 'movers.c')
 random_graphs = executable('random-graphs', generator_sources, 'random_graphs.c',
                            dependencies: [npu_internal_dep, cc.find_library('m')])
 
@@ -10,6 +10,10 @@ foreach trial : [
   ['fpga-256', '5000', '40', '2^16'],
   ['fpga-256', '7000', '14', 'ring'],
   ['fpga-256', '12000', '20', 'lines'],
+  ['fpga-256', '14000', '60', 'moves'],
+  ['fpga-64', '15000', '20', 'moves'],
+  ['pynq-z2', '16000', '20', 'moves'],
+  ['kv260', '17000', '20', 'moves'],
   ['kv260', '13000', '8', 'lines'],
   ['fpga-64', '6000', '50', '2^14'],
   ['soc-256', '2000', '40', '12'],

@@ -1,12 +1,12 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS|ring|lines
+ * Usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS|ring|lines|moves
  *
  * Runs random graphs on an engine and on the CPU, which must agree. Each runs inputs A, B and A
  * again, from unaligned places in a device buffer that is poisoned before every run. Images are
  * of up to SIDE x SIDE pixels, or of any shape with up to 2^BITS elements. With "ring",
  * filters are a little too large for the engine's weight ring. With "lines", images have long
- * rows, as signals do.
+ * rows, as signals do. With "moves", most operations rearrange bytes or choose among them.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -117,12 +117,23 @@ static int compare(struct trial *trial)
 	return 0;
 }
 
+/* The layout pass may leave a rearrangement of an ARG_MAX's indexes, which is for the CPU. */
+static bool moves_indexes(const struct npu_graph *graph, uint32_t operation)
+{
+	const struct npu_operation *op = &graph->operations[operation];
+	struct npu_view view;
+
+	return npu_operation_view(graph, op, &view) &&
+	       npu_dtype_size(npu_operation_input(graph, op, 0)->type) >= sizeof(int32_t);
+}
+
 static int check_plan(struct trial *trial)
 {
 	const struct npu_plan *plan = &trial->engine.program->declared->plan;
 
 	for (uint32_t i = 0; i < plan->placement_count; i++)
-		if (!plan->placements[i].on_engine && !trial->generator.extreme_bits)
+		if (!plan->placements[i].on_engine && !trial->generator.extreme_bits &&
+		    !moves_indexes(trial->engine.program->declared->graph, i))
 			return npu_diag_fail(&trial->diag, -EIO, "operation %u is on the CPU: %s",
 					     i, plan->placements[i].reason);
 	return 0;
@@ -132,14 +143,13 @@ static bool parks_weights(const struct npu_compilation *compilation)
 {
 	const struct npu_plan *plan = &compilation->plan;
 
-#define GET(name, low, width, is_signed) .name = npu_field_get(bytes, low, width, is_signed),
 	for (const struct npu_step *job = plan->steps; job < plan->steps + plan->step_count;
 	     job++) {
 		for (uint32_t at = 0; job->kind == NPU_STEP_JOB && at < job->command_bytes;) {
 			const uint8_t *bytes =
 				(uint8_t *)compilation->image->data + job->command_offset + at;
-			struct npu_header header = { NPU_HEADER_FIELDS(GET) };
-			struct npu_transfer transfer = { NPU_TRANSFER_FIELDS(GET) };
+			struct npu_header header = { NPU_HEADER_FIELDS(NPU_FIELD_GET) };
+			struct npu_transfer transfer = { NPU_TRANSFER_FIELDS(NPU_FIELD_GET) };
 
 			if (header.unit == NPU_UNIT_LOAD && transfer.is_signed)
 				return true;
@@ -220,7 +230,7 @@ int main(int argc, char **argv)
 	struct npu_diag diag;
 
 	if (argc != 5) {
-		fputs("usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS|ring|lines\n",
+		fputs("usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS|ring|lines|moves\n",
 		      stderr);
 		return 2;
 	}
@@ -230,6 +240,8 @@ int main(int argc, char **argv)
 		sizes.extreme_bits = (int32_t)strtol(argv[4] + 2, NULL, 10);
 	else if (strcmp(argv[4], "lines") == 0)
 		sizes = (struct generator){ .side = 48, .has_lines = true };
+	else if (strcmp(argv[4], "moves") == 0)
+		sizes = (struct generator){ .side = 24, .mostly_moves = true };
 	else if (strcmp(argv[4], "ring") != 0)
 		sizes.side = (int32_t)strtol(argv[4], NULL, 10);
 	if (npu_device_open("cpu", &cpu, &diag) || npu_device_open(argv[1], &engine, &diag)) {

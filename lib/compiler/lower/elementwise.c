@@ -51,6 +51,31 @@ static void lower_table(struct npu_lowering *lowering)
 
 const struct npu_lowerer npu_lower_table = { check_table, lower_table };
 
+void npu_complement_results(struct npu_lowering *lowering)
+{
+	const npu_layer_list *layers = &lowering->segment->layers;
+	uint8_t *table = NPU_ALLOCATE(lowering->compiler, uint8_t, NPU_TABLE_BYTES);
+
+	for (int i = 0; i < NPU_TABLE_BYTES; i++)
+		table[i] = (uint8_t)~i;
+	layers->items[layers->count - 1]->table = table;
+}
+
+struct npu_storage *npu_complement(struct npu_lowering *lowering, struct npu_storage *from,
+				   int32_t rows)
+{
+	struct npu_channels in = { npu_map_dense(lowering->compiler, from, rows), 1, 0 };
+	struct npu_channels out = { npu_map_scratch(lowering->compiler, rows, in.map->row_bytes), 1,
+				    0 };
+
+	npu_add_layer(lowering,
+		      npu_pointwise_part(npu_arithmetic_create(lowering, NPU_METHOD_SUM),
+					 (struct npu_grid){ rows, in.map->row_bytes, 1 }, in, out),
+		      1);
+	npu_complement_results(lowering);
+	return out.map->storage;
+}
+
 struct term {
 	struct npu_channels channels;
 	const struct npu_shape *shape;
@@ -243,3 +268,31 @@ static void lower_prelu(struct npu_lowering *lowering)
 }
 
 const struct npu_lowerer npu_lower_prelu = { check_prelu, lower_prelu };
+
+static bool check_extremum(const struct npu_lowering *lowering)
+{
+	struct npu_lowering of_b = *lowering;
+
+	of_b.input = npu_operation_input(lowering->graph, lowering->op, 1);
+	return npu_check_bytes(lowering, lowering->output) && check_binary(lowering) &&
+	       npu_check_same_encoding(lowering) && npu_check_same_encoding(&of_b);
+}
+
+/* The excess of A over B, or 0, is what B lacks to be the larger and A to be the smaller. */
+static void lower_extremum(struct npu_lowering *lowering)
+{
+	struct npu_arithmetic *subtract = npu_arithmetic_of_plain_sum(lowering);
+	struct npu_arithmetic *correct = npu_arithmetic_of_plain_sum(lowering);
+	struct term a = term_of(lowering, lowering->input), excess = scratch_term(lowering);
+	struct term b = term_of(lowering, npu_operation_input(lowering->graph, lowering->op, 1));
+
+	subtract->a.is_signed = subtract->b.is_signed = correct->a.is_signed =
+		correct->out.is_signed = lowering->output->type == NPU_DTYPE_INT8;
+	subtract->negates_b = true;
+	correct->negates_b = lowering->op->type == NPU_OP_MINIMUM;
+	add_binary(lowering, subtract, a, b, excess.channels);
+	add_binary(lowering, correct, correct->negates_b ? a : b, excess,
+		   npu_channels_of(lowering, lowering->output));
+}
+
+const struct npu_lowerer npu_lower_extremum = { check_extremum, lower_extremum };

@@ -40,6 +40,8 @@ extern const struct npu_lowerer npu_lower_conv, npu_lower_depthwise, npu_lower_t
 	npu_lower_prelu, npu_lower_table, npu_lower_view, npu_lower_remap, npu_lower_concatenation,
 	npu_lower_bilinear;
 
+extern const struct npu_lowerer npu_lower_extremum, npu_lower_arg_max, npu_lower_picks;
+
 void npu_lower_operation(struct npu_segment *segment, struct npu_operand_state *tensors,
 			 uint32_t operation);
 
@@ -143,6 +145,15 @@ void npu_gather(struct npu_lowering *lowering, struct npu_storage *from,
 int32_t npu_rows_on_chip(const struct npu_lowering *lowering, const struct npu_storage *storage);
 /* The rows in which the operation's result is likely to be read. */
 int32_t npu_rows_wanted(const struct npu_lowering *lowering);
+/* Reduces the pixels of each of so many images to one. */
+void npu_reduce_images(struct npu_lowering *lowering, const struct npu_arithmetic *arithmetic,
+		       struct npu_storage *from, struct npu_storage *to, struct npu_grid grid,
+		       int32_t images);
+/* A copy, in so many rows, with every bit inverted. That reverses the order of the values. */
+struct npu_storage *npu_complement(struct npu_lowering *lowering, struct npu_storage *from,
+				   int32_t rows);
+/* Has the last layer invert every bit of its results. */
+void npu_complement_results(struct npu_lowering *lowering);
 /* Makes a map in which each channel of the grid stands so many times in a row. */
 struct npu_channels npu_repeat_channels(struct npu_lowering *lowering, struct npu_channels from,
 					struct npu_grid grid, int32_t times);

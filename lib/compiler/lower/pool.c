@@ -12,9 +12,11 @@
 #define WEIGHT_ROW_CYCLES 20
 #define STREAMED_ROWS 12
 
+/* A minimum is the maximum of the complements. */
 static bool takes_maximum(const struct npu_lowering *lowering)
 {
-	return lowering->op->type == NPU_OP_MAX_POOL_2D || lowering->op->type == NPU_OP_REDUCE_MAX;
+	return lowering->op->type == NPU_OP_MAX_POOL_2D ||
+	       lowering->op->type == NPU_OP_REDUCE_MAX || lowering->op->type == NPU_OP_REDUCE_MIN;
 }
 
 /* On unsigned values, padding of 0 never wins. */
@@ -109,18 +111,15 @@ static void reduce_tiles(struct npu_lowering *lowering, struct npu_part *part,
 }
 
 /* Stages let a large image stream through, and need not wait for all of it to be on chip. */
-static void reduce_images(struct npu_lowering *lowering, const struct npu_arithmetic *arithmetic,
-			  struct npu_grid grid, int32_t images)
+void npu_reduce_images(struct npu_lowering *lowering, const struct npu_arithmetic *arithmetic,
+		       struct npu_storage *from, struct npu_storage *to, struct npu_grid grid,
+		       int32_t images)
 {
 	struct npu_compiler *compiler = lowering->compiler;
 	struct npu_part part = {
 		.arithmetic = arithmetic,
-		.a = { npu_map_dense(compiler, npu_storage_of(lowering, lowering->input),
-				     images * grid.rows),
-		       grid.channels, 0 },
-		.out = { npu_map_dense(compiler, npu_storage_of(lowering, lowering->output),
-				       images),
-			 grid.channels, 0 },
+		.a = { npu_map_dense(compiler, from, images * grid.rows), grid.channels, 0 },
+		.out = { npu_map_dense(compiler, to, images), grid.channels, 0 },
 		.channels = grid.channels,
 	};
 
@@ -255,11 +254,12 @@ static void lower_pool(struct npu_lowering *lowering)
 	if (takes_maximum(lowering) && npu_fuse_pool(lowering))
 		return;
 	if (is_global(lowering)) {
-		reduce_images(lowering,
-			      takes_maximum(lowering)
-				      ? maximum_arithmetic(lowering)
-				      : average_arithmetic(lowering, (int64_t)in[1] * in[2]),
-			      (struct npu_grid){ in[1], in[2], in[3] }, in[0]);
+		npu_reduce_images(lowering,
+				  takes_maximum(lowering)
+					  ? maximum_arithmetic(lowering)
+					  : average_arithmetic(lowering, (int64_t)in[1] * in[2]),
+				  part.a.map->storage, part.out.map->storage,
+				  (struct npu_grid){ in[1], in[2], in[3] }, in[0]);
 	} else if (takes_maximum(lowering)) {
 		part.arithmetic = maximum_arithmetic(lowering);
 		npu_add_max_pool(lowering, part, in[0]);
@@ -270,46 +270,97 @@ static void lower_pool(struct npu_lowering *lowering)
 
 const struct npu_lowerer npu_lower_pool = { check_pool, lower_pool };
 
-/* The reduced axes are first to below end. Returns false if a kept axis lies between them. */
-static bool reduced_axes(const struct npu_lowering *lowering, int *first, int *end)
-{
-	const struct npu_shape *shape = &lowering->input->shape;
-	size_t count = 1;
+/* The input, in an order of axes in which the reduced ones are first to below end. */
+struct reduction {
+	struct npu_shape shape;
+	struct npu_view view;
+	int first, end;
+	bool moves;
+};
 
-	*first = *end = 0;
-	for (int axis = 0; axis < shape->rank; axis++) {
-		if (!(lowering->op->attr.axes >> axis & 1) || shape->dims[axis] == 1)
+static bool is_reduced(const struct npu_lowering *lowering, int axis)
+{
+	return lowering->op->attr.axes >> axis & 1 && lowering->input->shape.dims[axis] > 1;
+}
+
+/* Appends the reduced or the kept axes from a range of the input's. */
+static void append_axes(const struct npu_lowering *lowering, struct reduction *reduction, int first,
+			int end, bool reduced)
+{
+	const struct npu_shape *in = &lowering->input->shape;
+	struct npu_view *view = &reduction->view;
+
+	for (int axis = first; axis < end; axis++) {
+		if (is_reduced(lowering, axis) != reduced)
 			continue;
-		*first = count == 1 ? axis : *first;
-		*end = axis + 1;
-		count *= shape->dims[axis];
+		view->dims[view->rank] = reduction->shape.dims[view->rank] = in->dims[axis];
+		view->strides[view->rank] = (int32_t)npu_shape_product(in, axis + 1, in->rank);
+		for (int before = 0; before < view->rank && in->dims[axis] > 1; before++)
+			reduction->moves |= view->dims[before] > 1 &&
+					    view->strides[before] < view->strides[view->rank];
+		reduction->shape.rank = ++view->rank;
 	}
-	return npu_shape_product(shape, *first, *end) == count;
+}
+
+/* The lanes cannot take a maximum across each other, so a kept axis should come last for that. */
+static struct reduction reduction_of(const struct npu_lowering *lowering)
+{
+	const struct npu_shape *in = &lowering->input->shape;
+	struct reduction reduction = { 0 };
+	int tail = in->rank, kept;
+
+	while (tail > 0 && !is_reduced(lowering, tail - 1))
+		tail--;
+	for (kept = tail - 1; kept >= 0 && (is_reduced(lowering, kept) || in->dims[kept] == 1);)
+		kept--;
+	if (takes_maximum(lowering) && lowering->target->shuffles && kept >= 0 &&
+	    in->dims[kept] >= NPU_LANES / 2 && npu_shape_product(in, tail, in->rank) == 1)
+		tail = kept;
+	append_axes(lowering, &reduction, 0, tail, false);
+	reduction.first = reduction.shape.rank;
+	append_axes(lowering, &reduction, 0, in->rank, true);
+	reduction.end = reduction.shape.rank;
+	append_axes(lowering, &reduction, tail, in->rank, false);
+	return reduction;
 }
 
 static bool check_reduce(const struct npu_lowering *lowering)
 {
-	int first, end;
+	struct reduction reduction = reduction_of(lowering);
 
 	if (!npu_check_quantized(lowering, lowering->input) ||
 	    !npu_check_quantized(lowering, lowering->output) ||
 	    (takes_maximum(lowering) && !npu_check_same_encoding(lowering)))
 		return false;
-	if (!reduced_axes(lowering, &first, &end))
-		return npu_decline(lowering, "axes %d and %d are reduced but not all between them",
-				   first, end - 1);
-	return npu_check_limit(lowering, "the length of each sum",
-			       (int64_t)npu_shape_product(&lowering->input->shape, first, end),
-			       NPU_MAX_SUM_LENGTH);
+	return npu_check_limit(
+		lowering, "the length of each sum",
+		(int64_t)npu_shape_product(&reduction.shape, reduction.first, reduction.end),
+		NPU_MAX_SUM_LENGTH);
+}
+
+/* The input as the reduction wants it, for a reader of so many rows. */
+static struct npu_storage *arrange_input(struct npu_lowering *lowering,
+					 const struct reduction *reduction, int32_t rows)
+{
+	struct npu_storage *input = npu_storage_of(lowering, lowering->input), *moved = input;
+
+	if (reduction->moves) {
+		moved = npu_storage_create(lowering->compiler, input->bytes);
+		npu_gather(lowering, input, &reduction->view,
+			   (int32_t)npu_dtype_size(lowering->input->type), moved, rows);
+	}
+	return lowering->op->type == NPU_OP_REDUCE_MIN ? npu_complement(lowering, moved, rows)
+						       : moved;
 }
 
 /* A sum over the last axes is a convolution with ones. */
 static void sum_last_axes(struct npu_lowering *lowering, struct npu_arithmetic *arithmetic,
-			  int first)
+			  const struct reduction *reduction)
 {
 	static const uint8_t one = 1;
 	struct npu_compiler *compiler = lowering->compiler;
-	struct npu_shape shape = lowering->input->shape;
+	struct npu_shape shape = reduction->shape;
+	int first = reduction->first;
 	struct npu_channels in = { 0 }, out = { .pixel_bytes = 1 };
 	struct npu_layer *layer;
 	struct npu_part part;
@@ -318,7 +369,7 @@ static void sum_last_axes(struct npu_lowering *lowering, struct npu_arithmetic *
 	shape.dims[first] = (int32_t)npu_shape_product(&shape, first, shape.rank);
 	shape.rank = first + 1;
 	grid = npu_grid_of(&shape);
-	in.map = npu_map_dense(compiler, npu_storage_of(lowering, lowering->input), grid.rows);
+	in.map = npu_map_dense(compiler, arrange_input(lowering, reduction, grid.rows), grid.rows);
 	in.pixel_bytes = grid.channels;
 	out.map = npu_map_dense(compiler, npu_storage_of(lowering, lowering->output), grid.rows);
 
@@ -333,14 +384,14 @@ static void sum_last_axes(struct npu_lowering *lowering, struct npu_arithmetic *
 
 static void lower_reduce(struct npu_lowering *lowering)
 {
-	const struct npu_shape *shape = &lowering->input->shape;
+	const struct reduction reduction = reduction_of(lowering);
+	const struct npu_shape *shape = &reduction.shape;
+	int first = reduction.first, end = reduction.end;
+	int32_t count = (int32_t)npu_shape_product(shape, first, end);
+	int32_t images = (int32_t)npu_shape_product(shape, 0, first);
 	struct npu_arithmetic *arithmetic;
 	struct npu_grid grid;
-	int32_t count;
-	int first, end;
 
-	reduced_axes(lowering, &first, &end);
-	count = (int32_t)npu_shape_product(shape, first, end);
 	if (takes_maximum(lowering)) {
 		arithmetic = maximum_arithmetic(lowering);
 	} else {
@@ -351,13 +402,17 @@ static void lower_reduce(struct npu_lowering *lowering)
 	}
 	if (count > 1 && count <= LONGEST_DOT_PRODUCT &&
 	    npu_shape_product(shape, end, shape->rank) == 1 && !takes_maximum(lowering)) {
-		sum_last_axes(lowering, arithmetic, first);
+		sum_last_axes(lowering, arithmetic, &reduction);
 		return;
 	}
 	grid.columns = end > first ? shape->dims[end - 1] : 1;
 	grid.rows = count / grid.columns;
 	grid.channels = (int32_t)npu_shape_product(shape, end, shape->rank);
-	reduce_images(lowering, arithmetic, grid, (int32_t)npu_shape_product(shape, 0, first));
+	npu_reduce_images(lowering, arithmetic,
+			  arrange_input(lowering, &reduction, images * grid.rows),
+			  npu_storage_of(lowering, lowering->output), grid, images);
+	if (lowering->op->type == NPU_OP_REDUCE_MIN)
+		npu_complement_results(lowering);
 }
 
 const struct npu_lowerer npu_lower_reduce = { check_reduce, lower_reduce };
