@@ -51,6 +51,7 @@ struct npu_map_uses {
 struct npu_map_spacing {
 	int32_t pitch;	    /* bytes from one row to the next */
 	uint8_t good_sizes; /* bit n: a buffer of n rows, modulo 8, has no bank conflicts */
+	int32_t block_rows; /* if not 0, the rows of a buffer should be a multiple of this */
 	int32_t skew;	    /* keeps it out of the banks of a map that it is added to */
 };
 

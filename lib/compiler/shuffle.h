@@ -33,12 +33,16 @@ struct npu_block {
 	uint8_t reads_of_banks[NPU_LANES]; /* and the read that each bank gives it */
 };
 
-/* The part's y axis has the rows of each block's first read and first write. */
+/* Each turn of the part's y axis has the rows that its blocks read, and the first that they write.
+ */
 struct npu_shuffle {
 	struct npu_block block;
 	struct npu_dimension columns, tiles; /* loops over blocks, within a row */
-	int32_t from, to;		     /* the first block's bytes in its rows */
-	int32_t from_step;		     /* what each turn of the y axis adds to the former */
+	/* If the y axis has only one turn, the engine's loop over rows is free for another. */
+	struct npu_dimension lines;
+	struct npu_place from; /* of the first read, among the turn's rows */
+	int32_t to;	       /* the first write's byte in its row */
+	int32_t from_step;     /* bytes that each turn of the y axis adds to the reads */
 };
 
 /* The reads that a block takes the time of. There must be at least one for each write. */
@@ -58,7 +62,7 @@ static inline int32_t npu_block_output_rows(const struct npu_block *block)
 /* For each turn of the y axis. */
 static inline uint64_t npu_shuffle_cycles(const struct npu_shuffle *shuffle)
 {
-	return (uint64_t)shuffle->tiles.size * shuffle->columns.size *
+	return (uint64_t)shuffle->tiles.size * shuffle->lines.size * shuffle->columns.size *
 	       npu_block_cycles(&shuffle->block);
 }
 

@@ -190,9 +190,8 @@ static void reasons_name_the_value_and_the_limit(void **state)
 	make_unary(NPU_OP_RESIZE_BILINEAR, NPU_SHAPE(1, 4, 4, 1));
 	last_attributes()->y.size = last_attributes()->x.size = 12;
 	expect_on_cpu("resizing 4 to 12 samples between the sixteenths");
-	make_unary(NPU_OP_REDUCE_PROD, NPU_SHAPE(2, 4));
-	last_attributes()->axes = 2;
-	expect_on_cpu("the engine has no REDUCE_PROD");
+	make_binary(NPU_OP_POW, NPU_SHAPE(2, 4), NPU_SHAPE(2, 4));
+	expect_on_cpu("the engine has no POW");
 	make_unary(NPU_OP_HARD_SWISH, NPU_SHAPE(0, 4));
 	expect_on_cpu("a tensor is empty");
 }

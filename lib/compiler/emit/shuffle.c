@@ -58,6 +58,16 @@ static int64_t ring_offset(const struct npu_map *map, struct npu_place place)
 	return (((int64_t)place.rows * map->spacing.pitch + place.bytes) % size + size) % size;
 }
 
+/* What the engine's loop over rows does. */
+static struct npu_dimension row_loop(const struct npu_part *part, const struct piece *piece)
+{
+	if (part->y.count == 1)
+		return part->shuffle->lines;
+	return (struct npu_dimension){ piece->turns,
+				       { part->y.in_step, part->shuffle->from_step },
+				       { part->y.out_step, 0 } };
+}
+
 /* Reads that only make time for writes count as padding, and so use no bank. */
 static struct npu_compute encode_reads(const struct npu_part *part, const struct piece *piece,
 				       const struct npu_target *target)
@@ -65,8 +75,8 @@ static struct npu_compute encode_reads(const struct npu_part *part, const struct
 	const struct npu_shuffle *shuffle = part->shuffle;
 	const struct npu_block *block = &shuffle->block;
 	const struct npu_map *map = part->a.map;
-	struct npu_place start = { part->y.in + piece->turn * part->y.in_step,
-				   shuffle->from + piece->turn * shuffle->from_step };
+	struct npu_place start = { part->y.in + shuffle->from.rows + piece->turn * part->y.in_step,
+				   shuffle->from.bytes + piece->turn * shuffle->from_step };
 
 	return (struct npu_compute){
 		.a_base = (npu_row_address(map, 0) +
@@ -76,9 +86,8 @@ static struct npu_compute encode_reads(const struct npu_part *part, const struct
 		.a_row = ring_offset(map, start),
 		.channels_last = (int64_t)(shuffle->tiles.size - 1) * target->columns,
 		.a_tile_step = shuffle->tiles.from.bytes,
-		.rows_last = piece->turns - 1,
-		.a_row_step =
-			ring_offset(map, (struct npu_place){ part->y.in_step, shuffle->from_step }),
+		.rows_last = row_loop(part, piece).size - 1,
+		.a_row_step = ring_offset(map, row_loop(part, piece).from),
 		.columns_last = shuffle->columns.size - 1,
 		.x_step = shuffle->columns.from.bytes,
 		.kernel_rows_last = npu_block_cycles(block) / block->reads[0].size - 1,
@@ -115,6 +124,7 @@ static bool encode_writes(struct npu_compute *command, const struct npu_part *pa
 	const struct npu_shuffle *shuffle = part->shuffle;
 	const struct npu_block *block = &shuffle->block;
 	const struct npu_dimension *inner = &block->writes[0], *outer = &block->writes[1];
+	struct npu_dimension rows = row_loop(part, piece);
 	int64_t pitch = part->out.map->spacing.pitch, reach = 0;
 	struct npu_shuffle_fields fields = {
 		.bytes_last = block->bytes - 1,
@@ -135,7 +145,8 @@ static bool encode_writes(struct npu_compute *command, const struct npu_part *pa
 					   outer->to.rows * pitch + outer->to.bytes);
 	command->out_column_step =
 		step_from_last(&reach, shuffle->columns.size, shuffle->columns.to.bytes);
-	command->out_row_step = step_from_last(&reach, piece->turns, part->y.out_step * pitch);
+	command->out_row_step =
+		step_from_last(&reach, rows.size, rows.to.rows * pitch + rows.to.bytes);
 	fields.tile_step = step_from_last(&reach, shuffle->tiles.size, shuffle->tiles.to.bytes);
 	return npu_compute_set_shuffle(command, &fields);
 }

@@ -59,8 +59,6 @@ static void consider(struct search *search)
 	int32_t lead = 0;
 	double price;
 
-	if (npu_block_cycles(&search->fit.block) > NPU_SHUFFLE_READS)
-		return;
 	price = search->price(search->move, &search->fit, search->target);
 	if (price >= search->lowest)
 		return;
@@ -86,7 +84,9 @@ static bool is_promising(int32_t count, int32_t most, int32_t size)
 static void choose_writes(struct search *search, int level, int32_t room)
 {
 	struct npu_dimension *write = &search->fit.block.writes[level];
-	int32_t *turns = search->fit.turns;
+	int32_t *turns = search->fit.turns, inner_reads = search->fit.block.reads[0].size;
+	int32_t most_writes = (NPU_SHUFFLE_READS - NPU_SHUFFLE_READS % inner_reads) /
+			      (level ? write[-1].size : 1);
 
 	for (int i = -1; i < search->move->rank; i++) {
 		int32_t before, distance, most;
@@ -101,7 +101,8 @@ static void choose_writes(struct search *search, int level, int32_t room)
 		distance = abs(write->from.bytes);
 		if (write->from.rows || (write->to.rows && (!level || write->to.rows != 1)))
 			continue;
-		most = MIN(write->size, distance ? room / distance + 1 : NPU_SHUFFLE_READS);
+		most = MIN(MIN(write->size, most_writes),
+			   distance ? room / distance + 1 : most_writes);
 		for (int32_t count = most, size = write->size; count > 1; count--) {
 			if (!is_promising(count, most, size))
 				continue;

@@ -229,6 +229,11 @@ static double side_cycles(const struct npu_lowering *lowering, const struct side
 	       (side->on_chip ? (double)side->storage->bytes / bus + TRIP_CYCLES : 0);
 }
 
+static int64_t count_rows(const struct side *side, const struct plan *plan, int which)
+{
+	return plan->windows[which].rank ? INT32_MAX : side->rows;
+}
+
 /* The cycles stay infinite if the rows would take more than so many bytes of the chip. */
 static void price(struct npu_lowering *lowering, const struct side sides[2], struct plan *plan,
 		  int64_t most_bytes)
@@ -241,7 +246,9 @@ static void price(struct npu_lowering *lowering, const struct side sides[2], str
 	npu_move_simplify(move);
 	held = held_rows(move);
 	written = written_rows(move);
-	if ((held + 1) * in + (written + 1) * out > most_bytes)
+	if (MIN(held + 1, count_rows(&sides[INPUT], plan, INPUT)) * in +
+		    MIN(written + 1, MAX(count_rows(&sides[OUTPUT], plan, OUTPUT), 2)) * out >
+	    most_bytes)
 		return;
 	plan->cycles = npu_add_move(lowering, *move, NULL, NULL) +
 		       side_cycles(lowering, &sides[INPUT], &plan->windows[INPUT], held * in) +
@@ -250,7 +257,21 @@ static void price(struct npu_lowering *lowering, const struct side sides[2], str
 
 static int64_t most_chip_bytes(const struct npu_target *target)
 {
-	return (int64_t)target->activation_bytes / 8 * 5;
+	return (int64_t)target->activation_bytes / 16 * 11;
+}
+
+/* A loop whose bytes lie between those of the tile joins it, or they would be loaded twice. */
+static void fill_gaps(struct plan *plan)
+{
+	const struct npu_dimension *loops = plan->move.loops;
+	int32_t widest = 0;
+
+	for (int i = 0; i < plan->move.rank; i++)
+		if (plan->in_tile[i] && loops[i].size > 1)
+			widest = MAX(widest, abs(loops[i].from.bytes));
+	for (int i = 0; i < plan->move.rank; i++)
+		plan->in_tile[i] |=
+			loops[i].from.bytes && abs(loops[i].from.bytes) < MIN(widest, SHORTEST_RUN);
 }
 
 /* Leaves the sides in the mask in their rows. The other, if any, becomes a window. */
@@ -265,6 +286,8 @@ static struct plan plan_rows(struct npu_lowering *lowering, const struct side si
 		     !lay_in_rows(&plan, side,
 				  (int32_t)(sides[side].storage->bytes / sides[side].rows))))
 			return plan;
+	if (!(mask >> INPUT & 1))
+		fill_gaps(&plan);
 	for (int side = INPUT; side <= OUTPUT; side++)
 		if (!(mask >> side & 1) && !lay_in_window(&plan, side, !side))
 			return plan;

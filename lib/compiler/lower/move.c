@@ -73,6 +73,7 @@ struct npu_move npu_move_trim(struct npu_move *move, int loop, int32_t turns)
 /* The loops of a command, and those that are left for parts. */
 struct nest {
 	struct npu_dimension rows, columns, tiles;
+	struct npu_dimension lines; /* for the shuffler, in place of rows */
 	struct npu_move others;
 };
 
@@ -101,6 +102,7 @@ enum role {
 	COPIED_ROWS,
 	COPIED_COLUMNS,
 	SHUFFLED_ROWS,
+	SHUFFLED_LINES,
 	SHUFFLED_COLUMNS,
 	FAR_COLUMNS, /* whose steps are too long for tiles */
 	SHUFFLED_TILES,
@@ -115,6 +117,8 @@ static bool can_play(const struct npu_move *move, const struct npu_dimension *lo
 		       loop->from.rows <= MAX_ROW_STEP;
 	if (role == SHUFFLED_ROWS)
 		return loop->to.rows;
+	if (role == SHUFFLED_LINES)
+		return !loop->to.rows && loop->size <= size;
 	if (loop->from.rows || loop->to.rows)
 		return false;
 	if (role == COPIED_COLUMNS)
@@ -140,11 +144,15 @@ static struct npu_dimension take_longest(struct npu_move *move, enum role role, 
 	return taken;
 }
 
+static int64_t count_stripes(const struct nest *nest, int64_t bytes)
+{
+	return MIN(nest->rows.size, 1 + bytes / STRIPE_BYTES);
+}
+
 static double command_cycles(const struct nest *nest, int64_t bytes)
 {
-	int64_t stripes = MIN(nest->rows.size, 1 + bytes / STRIPE_BYTES);
-
-	return (double)npu_move_bytes(&nest->others) * (double)stripes * COMMAND_CYCLES;
+	return (double)npu_move_bytes(&nest->others) * (double)count_stripes(nest, bytes) *
+	       COMMAND_CYCLES;
 }
 
 /* The place of the part with this number. */
@@ -240,6 +248,17 @@ static void read_forwards(struct npu_move *move, struct npu_dimension *loop)
 	loop->to.bytes = -loop->to.bytes;
 }
 
+/* Puts a loop that was taken back among the others. */
+static void give_up_loop(struct npu_move *others, struct npu_dimension *loop)
+{
+	for (int i = 0; i < others->rank && loop->size > 1; i++) {
+		if (others->loops[i].size == 1) {
+			others->loops[i] = *loop;
+			*loop = once;
+		}
+	}
+}
+
 static void find_nest_of_blocks(struct nest *nest, const struct npu_move *move,
 				const struct npu_block_fit *fit, const struct npu_target *target)
 {
@@ -255,6 +274,12 @@ static void find_nest_of_blocks(struct nest *nest, const struct npu_move *move,
 	if (nest->columns.size == 1)
 		nest->columns = take_longest(others, SHUFFLED_COLUMNS, MAX_COUNT);
 	nest->tiles = take_longest(others, SHUFFLED_TILES, MAX_COUNT / (int32_t)target->columns);
+	nest->lines = take_longest(others, SHUFFLED_LINES, MAX_COUNT);
+	if (nest->lines.size * count_stripes(nest, npu_move_bytes(move)) > nest->rows.size &&
+	    nest->lines.size > 1)
+		give_up_loop(others, &nest->rows);
+	else
+		give_up_loop(others, &nest->lines);
 	read_forwards(others, &nest->columns);
 	read_forwards(others, &nest->tiles);
 }
@@ -289,21 +314,30 @@ static void add_blocks(struct npu_lowering *lowering, const struct npu_move *mov
 		.channels = 1,
 	};
 	struct nest nest;
+	int32_t line_rows;
 
 	find_nest_of_blocks(&nest, move, fit, lowering->target);
+	line_rows = (nest.lines.size - 1) * nest.lines.from.rows;
 	for (int64_t number = 0; number < npu_move_bytes(&nest.others); number++) {
 		struct npu_shuffle *shuffle =
 			NPU_ALLOCATE(lowering->compiler, struct npu_shuffle, 1);
 		struct npu_place from, to;
 
 		locate_part(&nest.others, number, &from, &to);
-		*shuffle = (struct npu_shuffle){ fit->block, nest.columns, nest.tiles,
-						 from.bytes, to.bytes,	   nest.rows.from.bytes };
+		*shuffle = (struct npu_shuffle){
+			.block = fit->block,
+			.columns = nest.columns,
+			.tiles = nest.tiles,
+			.lines = nest.lines,
+			.from = { MAX(-line_rows, 0), from.bytes },
+			.to = to.bytes,
+			.from_step = nest.rows.from.bytes,
+		};
 		part.shuffle = shuffle;
 		part.y = rows_axis(&nest.rows, from, to, input);
 		part.y.out_step = MAX(part.y.out_step, npu_block_output_rows(&fit->block));
-		part.y.taps = outer_reads->from.rows ? outer_reads->size : 1;
-		part.y.tap_step = MAX(outer_reads->from.rows, 1);
+		part.y.in -= shuffle->from.rows;
+		part.y.taps = abs(line_rows) + (outer_reads->size - 1) * outer_reads->from.rows + 1;
 		npu_add_images(lowering, layer, part, 1);
 	}
 }

@@ -77,7 +77,9 @@ static void link_layer(struct npu_segment *segment, struct npu_layer *layer)
 		layer->work.cycles += (uint64_t)npu_part_likely_cycles(part, &compiler->target);
 		if (npu_part_pairs_rows(part, &compiler->target))
 			layer->work.row_unit = 2 * part->y.out_step;
-		layer->work.row_unit = MAX(layer->work.row_unit, npu_part_output_rows(part));
+		if (npu_part_output_rows(part) > layer->work.row_unit)
+			layer->work.row_unit = output->spacing.block_rows =
+				npu_part_output_rows(part);
 		if (!weights || weights == previous)
 			continue;
 		read_late_data(layer, &weights->filter.weights);

@@ -196,6 +196,8 @@ int32_t npu_walk_buffer_rows(const struct npu_walk *walk, const struct npu_map *
 
 	if (walk->stripe_bytes == NPU_TIGHT_STRIPE)
 		return MAX(npu_walk_map(walk, map)->held_rows, 1);
+	if (map->spacing.block_rows && walk->stripe_bytes > NPU_NARROW_STRIPE)
+		return MIN(roundup(rows, map->spacing.block_rows), map->rows);
 	for (int32_t more = 0; more <= spare && more < NPU_ACTIVATION_BANKS; more++) {
 		if (map->spacing.good_sizes >> (rows + more) % NPU_ACTIVATION_BANKS & 1) {
 			rows += more;
