@@ -13,13 +13,15 @@ import subprocess
 import tomllib
 from pathlib import Path
 
+import floorplan
+
 ROOT = Path(__file__).resolve().parents[2]
 RTL = ROOT / "hw/rtl"
 BOARDS = {tree.stem: tree for tree in sorted((ROOT / "hw/boards").glob("*.dts"))}
 TARGET_MHZ = 100
-# By default ABC saves LUTs by letting every path grow as deep as the deepest. It knows nothing of
-# long wires and wide enables, so here each path is kept as shallow as it can be.
-SHALLOW_MAPPING = "+&sweep;&dc2;&st;&if,-g,-K,6,-t;&dch,-f;&if,{W},-t"
+# ABC saves LUTs by letting every path grow as slow as the slowest. With its default of 300 ps for a
+# wire, that is a block RAM's. With 1500 ps it is the deepest logic, which is balanced first.
+SHALLOW_MAPPING = "+&sweep;&dc2;&st;&if,-g,-K,6;&dch,-f;&if,-W,1500;&mfs"
 
 Cells = dict[str, int]
 Report = dict[str, float | str]
@@ -88,7 +90,12 @@ def route_on_ecp5(engine: str, stem: Path) -> Report:
         ],
         stem,
     )
-    options = f"--85k --package CABGA756 --speed 8 --freq {TARGET_MHZ}"
+    if engine == floorplan.ENGINE:
+        path = Path(f"{stem}.netlist.json")
+        netlist = json.loads(path.read_text())
+        floorplan.fix_cells(netlist["modules"]["npu_scan_top"])
+        path.write_text(json.dumps(netlist))
+    options = f"--85k --package CABGA756 --speed 8 --freq {TARGET_MHZ} --placer static --threads 1"
     files = (
         f"--json {stem.name}.netlist.json --report {stem.name}.route.json -l {stem.name}.route.log"
     )
