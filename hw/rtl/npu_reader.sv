@@ -43,10 +43,6 @@ module npu_reader
     count_t to;
   } flight_t;
 
-  function automatic count_t clip(logic signed [22:0] bytes);
-    return bytes < 0 ? '0 : bytes[21:LaneBits+1] != '0 ? count_t'(StepBytes) : count_t'(bytes);
-  endfunction
-
   // A command's first step comes a cycle after the command.
   logic conv_q, two_words, binary_q, window_q;
 
@@ -59,16 +55,16 @@ module npu_reader
   end
 
   // Stage 1: rows and bounds.
-  logic valid1_q, x_inside1_q;
+  logic valid1_q, before1_q;
   step_t step1_q;
   ports_t wanted1_q;
   chip_address_t rows1_q[WindowRows], start1_q, b_address1_q;
   logic signed [18:0] y1_q[WindowRows];
-  count_t from1_q, limit1_q, run1_q;
+  logic signed [22:0] to_limit1_q;
+  count_t from1_q, run1_q;
 
   always_ff @(posedge clk_i) begin
     if (ready_o && valid_i) begin
-      automatic logic signed [22:0] to_limit = $signed(23'(command_i.x_limit)) - 23'(place_i.x);
       step1_q <= step_i;
       wanted1_q <= {WindowRows{place_i.reads}} &
           (window_q ? {place_i.more_rows, 1'b1} : {1'b0, step_i.token.pair, 1'b1});
@@ -81,10 +77,10 @@ module npu_reader
       y1_q[2] <= 19'(place_i.y) + 19'({command_i.y_tap_step, 1'b0});
       start1_q <= place_i.base + chip_address_t'(place_i.x);
       b_address1_q <= place_i.b_address;
-      x_inside1_q <= conv_q || (place_i.x >= 0 && to_limit > 0);
+      before1_q <= place_i.x < 0;
       from1_q <= place_i.x >= 0 ? '0
           : &place_i.x[21:LaneBits+1] ? -count_t'(place_i.x) : count_t'(StepBytes);
-      limit1_q <= clip(to_limit);
+      to_limit1_q <= $signed(23'(command_i.x_limit)) - 23'(place_i.x);
       run1_q <= place_i.ends_run ? count_t'(command_i.run_last[LaneBits:0]) + 1'b1
                                  : count_t'(StepBytes);
     end
@@ -96,9 +92,12 @@ module npu_reader
 
   always_ff @(posedge clk_i) begin
     if (ready_o) begin
+      automatic logic beyond = to_limit1_q[22], far = to_limit1_q[21:LaneBits+1] != '0;
+      automatic count_t near = count_t'(to_limit1_q[LaneBits:0]);
+      automatic logic x_inside = conv_q || (!before1_q && !beyond && (far || near != '0));
       automatic ports_t inside_input;
       for (int p = 0; p < WindowRows; p++) begin
-        inside_input[p] = valid1_q && wanted1_q[p] && x_inside1_q &&
+        inside_input[p] = valid1_q && wanted1_q[p] && x_inside &&
                           $unsigned(y1_q[p]) < 19'(command_i.y_limit);
         addresses2_q[p] <= start1_q + rows1_q[p];
       end
@@ -112,7 +111,7 @@ module npu_reader
         addresses2_q[2] <= b_address1_q;
       end
       flight2_q <= '{valid1_q, {WindowRows{valid1_q}}, inside_input, step1_q, from1_q,
-                     limit1_q < run1_q ? limit1_q : run1_q};
+                     beyond ? '0 : !far && near < run1_q ? near : run1_q};
       valid1_q <= valid_i;
     end
     if (!rst_ni) {valid1_q, flight2_q.valid, flight2_q.loads, flight2_q.inside_input} <= '0;
