@@ -141,166 +141,169 @@ A COMPUTE command: a loop over channel tiles, output rows, output columns, kerne
    * - 62:62
      - RELAY
      - WALK: each column is five neighbouring outputs, which share the reads of a row. The kernel's columns count those reads, and the first SLIDE_LEAD of them form no products.
-   * - 65:63
+   * - 63:63
+     - HORNER
+     - WALK, but no relay: each read has a row of weights, and the sum so far is multiplied by 256 before that row's products are added.
+   * - 66:64
      - SLIDE_COLUMNS
      - SLIDE: the kernel's width.
-   * - 67:66
+   * - 68:67
      - SHAPE
      - CONV: the array has 16, 8 or 4 lanes for a sum, in 1, 2 or 4 groups.
-   * - 70:68
+   * - 71:69
      - VECTORS_LAST
      - CONV: a tile's vectors of COLUMNS channels, less one; below groups x SETS.
-   * - 71:71
+   * - 72:72
      - PAIRED
      - CONV: compute two rows at once. A_TAP_STEP and Y_TAP_STEP lead to the lower.
-   * - 72:72
+   * - 73:73
      - ODD_ROWS
      - The last pair has no lower row.
-   * - 73:73
+   * - 74:74
      - ADDS
      - CONV: rescale each sum to a byte by the ring's scale, and then ADD that and B.
-   * - 74:74
+   * - 75:75
      - POOLS
      - ADDS: take the larger of the sum's byte and B, as unsigned, in place of adding.
-   * - 75:75
+   * - 76:76
      - SUM_IS_B
      - ADDS: the sum's byte and B change places in the addition.
-   * - 76:76
+   * - 77:77
      - SHUFFLES
      - REDUCE: the reads go to the shuffler instead. See the fields of a shuffle.
-   * - 84:77
+   * - 85:78
      - SUM_ZERO_POINT
      - ADDS: of the sum's byte, as unsigned.
-   * - 100:85
+   * - 101:86
      - CHANNELS_LAST
      - Output channels, less one.
-   * - 116:101
+   * - 117:102
      - ROWS_LAST
      - Output rows, or pairs of them, less one.
-   * - 132:117
+   * - 133:118
      - COLUMNS_LAST
      - Output columns (SLIDE: input columns), less one.
-   * - 148:133
+   * - 149:134
      - RUN_LAST
      - CONV, REDUCE: contiguous bytes at each kernel column, less one. Else 0.
-   * - 149:149
+   * - 150:150
      - RUN_GAP
      - CONV: an unused line of weights follows each run.
-   * - 161:150
+   * - 162:151
      - KERNEL_ROWS_LAST
      - Kernel rows, less one.
-   * - 173:162
+   * - 174:163
      - KERNEL_COLUMNS_LAST
      - Kernel columns, less one.
-   * - 176:174
+   * - 177:175
      - SLIDE_LEAD
      - SLIDE: input columns of a row before the one that completes an output.
-   * - 184:177
+   * - 185:178
      - SLIDE_STRIDE
      - SLIDE: input columns between outputs.
-   * - 204:185
+   * - 205:186
      - A_BASE
      - The start of A's buffer.
-   * - 225:205
+   * - 226:206
      - A_SIZE
      - Its size in bytes.
-   * - 245:226
+   * - 246:227
      - A_ROW
      - The first kernel row's offset in the buffer.
-   * - 265:246
+   * - 266:247
      - A_ROW_STEP
      - What each output row adds to it, at most A_SIZE.
-   * - 285:266
+   * - 286:267
      - A_TAP_STEP
      - What each kernel row adds to it, at most A_SIZE.
-   * - 305:286
+   * - 306:287
      - A_TAP2_STEP
      - What two kernel rows add to it, modulo A_SIZE.
-   * - 325:306
+   * - 326:307
      - A_READ_STEP
      - What the kernel rows of one read add: 3 rows, or 1 in CONV and REDUCE.
-   * - 333:326
+   * - 334:327
      - A_TILE_STEP
      - What each channel tile adds to A_BASE.
-   * - 351:334
+   * - 352:335
      - Y
      - Signed. The first kernel row's number.
-   * - 363:352
+   * - 364:353
      - Y_STEP
      - What each output row adds to it.
-   * - 375:364
+   * - 376:365
      - Y_TAP_STEP
      - What each kernel row adds to it.
-   * - 389:376
+   * - 390:377
      - Y_READ_STEP
      - What the kernel rows of one read add to it.
-   * - 406:390
+   * - 407:391
      - Y_LIMIT
      - Rows from 0 to below this exist.
-   * - 428:407
+   * - 429:408
      - X
      - Signed. The first kernel column's byte offset in its row.
-   * - 448:429
+   * - 449:430
      - X_STEP
      - What each output column adds to it.
-   * - 468:449
+   * - 469:450
      - X_TAP_STEP
      - What each kernel column adds to it.
-   * - 489:469
+   * - 490:470
      - X_LIMIT
      - Offsets from 0 to below this exist.
-   * - 509:490
+   * - 510:491
      - B_ADDRESS
      - ADD, MUL, ADDS: where B starts.
-   * - 529:510
+   * - 530:511
      - B_ROW_STEP
      - Bytes between its rows.
-   * - 549:530
+   * - 550:531
      - B_COLUMN_STEP
      - Bytes between its columns; with ADDS, from the end of a tile's vectors.
-   * - 557:550
+   * - 558:551
      - B_TILE_STEP
      - Bytes between its channel tiles.
-   * - 577:558
+   * - 578:559
      - OUT_ADDRESS
      - Where the output starts.
-   * - 597:578
+   * - 598:579
      - OUT_ROW_STEP
      - Bytes between its rows.
-   * - 617:598
+   * - 618:599
      - OUT_COLUMN_STEP
      - Bytes between its columns.
-   * - 629:618
+   * - 630:619
      - WEIGHT_ROW
      - The first tile's parameters, a row for each vector. Its weights follow.
-   * - 641:630
+   * - 642:631
      - TILE_ROWS
      - Ring rows for each tile, with the parameters.
-   * - 649:642
+   * - 650:643
      - A_ZERO_POINT
      - As unsigned.
-   * - 657:650
+   * - 658:651
      - B_ZERO_POINT
      - As unsigned.
-   * - 665:658
+   * - 666:659
      - OUT_ZERO_POINT
      - As unsigned.
-   * - 673:666
+   * - 674:667
      - OUT_MIN
      - As unsigned.
-   * - 681:674
+   * - 682:675
      - OUT_MAX
      - As unsigned.
-   * - 712:682
+   * - 713:683
      - MULTIPLIER
      - The result is the sum x MULTIPLIER / 2^(MIN_SHIFT + SHIFT).
-   * - 718:713
+   * - 719:714
      - SHIFT
      - From 0 to 41.
-   * - 749:719
+   * - 750:720
      - B_MULTIPLIER
      - ADD: B x 2^20 is rescaled by B_MULTIPLIER / 2^(31 + B_SHIFT).
-   * - 754:750
+   * - 755:751
      - B_SHIFT
      - From 0 to 31. MUL: must be 0.
 

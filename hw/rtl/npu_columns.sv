@@ -76,6 +76,7 @@ module npu_columns
   logic second_term, common_scale_q;
   logic [WindowColumns-2:0] finished_q;  // the sums in the line
   logic relay_q;
+  logic horner_q;
   logic [1:0] quarter_q;
   slot_t write_slot_q, tile_slot_q, slot_q;
   logic [7:0] bytes[Columns];
@@ -161,6 +162,7 @@ module npu_columns
     if (start_i) begin
       {fresh_window_q, fresh_sum_q, finished_q} <= '1;
       relay_q <= command_i.relay;
+      horner_q <= command_i.horner;
       {quarter_q, write_slot_q, tile_slot_q, slot_q} <= '0;
     end else begin
       if (steps_q[VectorStages].fire && !adds) fresh_window_q <= steps_q[VectorStages].emit;
@@ -227,7 +229,8 @@ module npu_columns
         else term_q <= source_q[0] ? 32'(binary) : array_sums_i[c];
       end
       if (tokens_q[Accumulate].fire) begin
-        sum_q <= term_q + (fresh_sum_q ? parameters_q.bias : relay_q ? line_q[WindowColumns-2] : sum_q);
+        sum_q <= term_q + (fresh_sum_q ? parameters_q.bias : relay_q ? line_q[WindowColumns-2]
+                         : horner_q ? sum_q << 8 : sum_q);
         if (relay_q) line_q <= {line_q[WindowColumns-3:0], sum_q};
         scale_q <= common_scale_q ? {command_i.shift, command_i.multiplier} : parameters_q.scale;
       end

@@ -64,6 +64,7 @@ module npu_compute
       command_q <= command_i;
       command_q.shape <= conv ? command_i.shape : '0;
       command_q.vectors_last <= conv ? command_i.vectors_last & 3'(4 * Sets - 1) : '0;
+      command_q.horner <= command_i.mode == ModeWalk && command_i.horner && !command_i.relay;
       command_q.relay <= command_i.mode == ModeWalk && command_i.relay;
       command_q.shuffles <= command_i.mode == ModeReduce && command_i.shuffles && Shuffles;
       command_q.paired <= conv && command_i.paired && Pixels > 1;

@@ -95,7 +95,7 @@ package npu_pkg;
     logic shift;       // its data enter the depthwise window
     logic fire;        // its products are accumulated
     logic emit;        // and complete an output
-    logic partial;     // or only one turn of it, in a relay
+    logic partial;     // or only one turn of it, in a relay or by Horner's rule
     logic pair;        // for two pixels, one above the other
     logic ends_row;
     logic ends_tile;

@@ -60,7 +60,7 @@ module npu_sequencer
     if (start_i) begin
       conv_q <= conv;
       slide_q <= command_i.mode == ModeSlide;
-      walk_q <= command_i.mode == ModeWalk;
+      walk_q <= command_i.mode == ModeWalk && !command_i.horner;
       from_ring_q <= one_row || command_i.mode inside {ModeSlide, ModeWalk};
     end
   end
@@ -105,6 +105,8 @@ module npu_sequencer
           ends_tile: ends_tile,
           ends_command: ends_command
       };
+      // Each turn's products go to the output lanes by themselves.
+      if (command_i.horner) {step_o.token.emit, step_o.token.partial} = {1'b1, !ends_sum};
     end
   end
 

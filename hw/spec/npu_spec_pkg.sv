@@ -183,7 +183,7 @@ package npu_spec_pkg;
   } transfer_t;
 
   typedef struct packed {
-    logic [12:0] unused768;
+    logic [11:0] unused768;
     logic [4:0] b_shift;
     logic [30:0] b_multiplier;
     logic [5:0] shift;
@@ -238,6 +238,7 @@ package npu_spec_pkg;
     logic [2:0] vectors_last;
     logic [1:0] shape;
     logic [2:0] slide_columns;
+    logic [0:0] horner;
     logic [0:0] relay;
     logic [0:0] b_negate;
     logic [0:0] a_negate;

@@ -157,6 +157,12 @@ enum npu_gait {
 	NPU_GAIT_SLIDE, /* each input column is read once, which needs a kernel as small as the
 			   window */
 	NPU_GAIT_RELAY, /* NPU_WINDOW_COLUMNS neighbouring outputs share their reads */
+	/*
+	 * Each read is a turn, which multiplies the sum by 256 and adds the whole window's
+	 * products. The filter has NPU_LANES weights for each turn, in the order of the window's
+	 * lanes.
+	 */
+	NPU_GAIT_HORNER,
 };
 
 struct npu_part {

@@ -407,13 +407,15 @@ static void make_resize(struct generator *generator, struct draft *draft)
 	int32_t *dims = draft->output.shape.dims;
 
 	draft->op.type =
-		one_in(generator, 3) ? NPU_OP_RESIZE_BILINEAR : NPU_OP_RESIZE_NEAREST_NEIGHBOR;
+		one_in(generator, 2) ? NPU_OP_RESIZE_BILINEAR : NPU_OP_RESIZE_NEAREST_NEIGHBOR;
 	attr->align_corners = one_in(generator, 3);
 	attr->half_pixel_centers = !attr->align_corners && one_in(generator, 2);
 	for (int axis = 1; axis <= 2; axis++) {
 		int32_t factor = 1 << generator_between(generator, 0, 2);
 
-		if (draft->op.type == NPU_OP_RESIZE_NEAREST_NEIGHBOR && one_in(generator, 2))
+		if ((draft->op.type == NPU_OP_RESIZE_NEAREST_NEIGHBOR ||
+		     generator->type == NPU_DTYPE_INT8) &&
+		    one_in(generator, 2))
 			dims[axis] = or_extreme(
 				generator,
 				generator_between(generator, 1, MIN(2 * dims[axis] + 1, 100)),

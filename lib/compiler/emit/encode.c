@@ -63,6 +63,7 @@ static struct npu_compute encode_arithmetic(const struct npu_part *part)
 		.mode = mode_of(part),
 		.shape = part->shape.group_bits,
 		.vectors_last = part->shape.more_vectors,
+		.horner = part->gait == NPU_GAIT_HORNER,
 		.run_gap = part->shape.row_gap,
 		.adds = arithmetic->adds,
 		.pools = arithmetic->pools,

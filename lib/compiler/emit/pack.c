@@ -88,6 +88,12 @@ static void place_depthwise(uint8_t *to, const struct npu_weights *weights, int3
 				data[y * filter->row_stride + x * filter->column_stride];
 }
 
+static void place_turns(uint8_t *to, const struct npu_weights *weights)
+{
+	for (int64_t line = 0; line < weights->terms; line++)
+		to[line * weights->line_weights] = weights->filter.weights.data[line];
+}
+
 static size_t matrix_bytes(const struct npu_weights *weights)
 {
 	return weights->filter.weights.data ? (size_t)weights->terms * weights->line_weights : 0;
@@ -108,6 +114,8 @@ static void fill_tile(const struct tile *tile, int32_t index)
 		place_parameters(tile, i, output);
 		if (filter->weights.data && part->arithmetic->method == NPU_METHOD_CONV)
 			place_conv(tile->matrix + i, weights, output);
+		else if (part->gait == NPU_GAIT_HORNER)
+			place_turns(tile->matrix + i, weights);
 		else if (filter->weights.data)
 			place_depthwise(tile->matrix + i, weights, output);
 	}

@@ -2,21 +2,20 @@
 /*
  * A bilinear resize is a 2x2 depthwise convolution for each pair of fractional positions. That is
  * exact where the positions are sixteenths, so that the products of their weights fit a byte.
+ * bilinear_digits.c has a slower way for the others.
  */
+#include "compiler/lower/bilinear.h"
+
 #include "compiler/lower/weights.h"
-#include "graph/ops/resize_taps.h"
 
 #define FRACTION_BITS 4
 #define ONE (1 << FRACTION_BITS)
-#define LONGEST_PERIOD 64
 
 /* The key is the upper neighbour's weight in sixteenths, or -1 if it is no such number. */
 static int32_t source_at(const struct npu_lowering *lowering, int axis, int32_t index, int32_t *key)
 {
 	enum npu_dtype type = lowering->input->type;
-	struct npu_resize_taps taps = npu_resize_bilinear_taps(
-		&lowering->op->attr, index, lowering->input->shape.dims[axis],
-		lowering->output->shape.dims[axis], type);
+	struct npu_resize_taps taps = npu_bilinear_taps(lowering, axis, index);
 	float weight =
 		type == NPU_DTYPE_INT8 ? (float)taps.weight / 1024 * ONE : taps.fraction * ONE;
 
@@ -32,34 +31,52 @@ static struct npu_index_map sources_of(const struct npu_lowering *lowering, int 
 {
 	return (struct npu_index_map){
 		.count = lowering->output->shape.dims[axis],
-		.longest_period = LONGEST_PERIOD,
+		.longest_period = NPU_LONGEST_RESIZE_PERIOD,
 		.at = source_at,
 		.axis = axis,
 	};
 }
 
-static bool check_bilinear(const struct npu_lowering *lowering)
+/* The first axis that has a position between the sixteenths, or 0. */
+static int find_fine_axis(const struct npu_lowering *lowering)
+{
+	for (int axis = 1; axis <= 2; axis++) {
+		for (int32_t index = 0, key; index < lowering->output->shape.dims[axis]; index++) {
+			source_at(lowering, axis, index, &key);
+			if (key < 0 || key >= ONE)
+				return axis;
+		}
+	}
+	return 0;
+}
+
+static int64_t count_parts(const struct npu_lowering *lowering)
 {
 	struct npu_index_map rows = sources_of(lowering, 1), columns = sources_of(lowering, 2);
 
+	return npu_count_progressions(lowering, &rows) * npu_count_progressions(lowering, &columns);
+}
+
+static bool needs_digits(const struct npu_lowering *lowering)
+{
+	return lowering->input->type == NPU_DTYPE_INT8 &&
+	       (find_fine_axis(lowering) || count_parts(lowering) > NPU_MAX_PARTS);
+}
+
+static bool check_bilinear(const struct npu_lowering *lowering)
+{
+	int axis = find_fine_axis(lowering);
+
 	if (!npu_check_same_encoding(lowering))
 		return false;
-	for (int axis = 1; axis <= 2; axis++) {
-		int32_t inputs = lowering->input->shape.dims[axis],
-			outputs = lowering->output->shape.dims[axis];
-
-		for (int32_t index = 0, key; index < outputs; index++) {
-			source_at(lowering, axis, index, &key);
-			if (key < 0 || key >= ONE)
-				return npu_decline(
-					lowering,
-					"resizing %d to %d samples between the sixteenths of a pixel that the engine can weigh",
-					inputs, outputs);
-		}
-	}
-	return npu_check_limit(lowering, "the number of regular pieces",
-			       npu_count_progressions(lowering, &rows) *
-				       npu_count_progressions(lowering, &columns),
+	if (needs_digits(lowering))
+		return npu_lower_bilinear_by_digits.check(lowering);
+	if (axis)
+		return npu_decline(
+			lowering,
+			"resizing %d to %d samples between the sixteenths of a pixel, which for uint8 takes floats",
+			lowering->input->shape.dims[axis], lowering->output->shape.dims[axis]);
+	return npu_check_limit(lowering, "the number of regular pieces", count_parts(lowering),
 			       NPU_MAX_PARTS);
 }
 
@@ -68,7 +85,7 @@ static int32_t weight_of(int32_t key, int tap)
 	return !key ? 1 : tap ? key : ONE - key;
 }
 
-static void lower_bilinear(struct npu_lowering *lowering)
+static void lower_sixteenths(struct npu_lowering *lowering)
 {
 	struct npu_index_map row_map = sources_of(lowering, 1),
 			     column_map = sources_of(lowering, 2);
@@ -107,6 +124,14 @@ static void lower_bilinear(struct npu_lowering *lowering)
 		}
 	}
 	npu_end_layer(lowering, layer);
+}
+
+static void lower_bilinear(struct npu_lowering *lowering)
+{
+	if (needs_digits(lowering))
+		npu_lower_bilinear_by_digits.lower(lowering);
+	else
+		lower_sixteenths(lowering);
 }
 
 const struct npu_lowerer npu_lower_bilinear = { check_bilinear, lower_bilinear };

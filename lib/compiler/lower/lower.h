@@ -165,6 +165,8 @@ struct npu_progression {
 	int32_t key;
 };
 
+#define NPU_LONGEST_RESIZE_PERIOD 64
+
 struct npu_index_map {
 	int32_t count;
 	int32_t longest_period; /* of the patterns to look for */

@@ -3,7 +3,6 @@
 #include "compiler/lower/lower.h"
 #include "graph/ops/resize_taps.h"
 
-#define LONGEST_RESIZE_PERIOD 64
 #define MAX_SLICE_PARTS 64
 #define LOOKAHEAD_OPERATIONS 64
 
@@ -66,7 +65,7 @@ static struct npu_index_map sources_of(const struct npu_lowering *lowering, int 
 		.count = side == ROWS	   ? grid.rows
 			 : side == COLUMNS ? grid.columns
 					   : grid.channels,
-		.longest_period = resizes && side != CHANNELS ? LONGEST_RESIZE_PERIOD : 1,
+		.longest_period = resizes && side != CHANNELS ? NPU_LONGEST_RESIZE_PERIOD : 1,
 		.adjacent = side == CHANNELS,
 		.at = source_at,
 		.axis = side,

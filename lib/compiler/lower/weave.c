@@ -43,6 +43,7 @@ static bool is_linear(const struct npu_part *part)
 	const struct npu_arithmetic *arithmetic = part->arithmetic;
 
 	if (arithmetic->a.element_bytes != 1 || part->b.map || arithmetic->adds ||
+	    part->gait == NPU_GAIT_HORNER ||
 	    (arithmetic->out.element_bytes != 1 && !npu_holds_sums(&arithmetic->out)))
 		return false;
 	if (arithmetic->method == NPU_METHOD_CONV || arithmetic->method == NPU_METHOD_DEPTHWISE)

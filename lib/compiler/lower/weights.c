@@ -19,6 +19,8 @@ static int32_t count_terms(const struct npu_part *part)
 		return part->y.taps * npu_part_row_lines(part) - part->shape.row_gap;
 	if (part->arithmetic->method != NPU_METHOD_DEPTHWISE)
 		return 0;
+	if (part->gait == NPU_GAIT_HORNER)
+		return part->x.taps * NPU_LANES;
 	if (part->gait == NPU_GAIT_SLIDE)
 		return (passes - 1) * NPU_LANES + part->x.taps * NPU_WINDOW_ROWS;
 	return (passes * npu_part_window_columns(part) - 1) / NPU_WINDOW_COLUMNS * NPU_LANES +
