@@ -3,7 +3,8 @@ compiler_test_support = static_library('compiler-support', 'stages.c', 'emit/foo
                                        'emit/replay.c', generator_sources,
                                        dependencies: graph_test_support)
 
-foreach name, folder : {'fill': '.', 'limits': '.', 'buffers': 'schedule', 'schedule': 'schedule',
+foreach name, folder : {'fill': '.', 'limits': '.', 'moves': '.',
+                        'buffers': 'schedule', 'schedule': 'schedule',
                         'split': 'schedule', 'walk': 'schedule', 'emit': 'emit', 'encode': 'emit',
                         'ring': 'emit', 'stream': 'emit'}
   test(name, executable('test-compiler-' + name, folder / 'test_@0@.c'.format(name),

@@ -84,6 +84,33 @@ static void large_batches_with_padding(void **state)
 	expect_on_every_engine("it falls into more than 262144 regular pieces");
 }
 
+static void large_rearrangements_of_prime_sizes(void **state)
+{
+	const struct npu_shape shapes[] = {
+		NPU_SHAPE(1, 1087, 1913, 3), NPU_SHAPE(1, 3, 1087, 1913),
+		NPU_SHAPE(1, 1, 4099, 2053), NPU_SHAPE(1, 1, 2, 3000017), NPU_SHAPE(100003, 3, 5, 2)
+	};
+
+	for (size_t i = 0; i < NPU_COUNT_OF(shapes); i++) {
+		for (int turn = 1; turn <= 2; turn++) {
+			make_unary(NPU_OP_TRANSPOSE, shapes[i]);
+			for (int axis = 1; axis < 4; axis++)
+				last_attributes()->permutation[axis] = (axis + turn - 1) % 3 + 1;
+			expect_on_every_engine("");
+		}
+	}
+}
+
+static void resizes_of_wide_images(void **state)
+{
+	for (int32_t channels = 3; channels < 2000; channels *= 7) {
+		make_unary(NPU_OP_RESIZE_BILINEAR, NPU_SHAPE(1, 7, 65, channels));
+		last_attributes()->y.size = 20;
+		last_attributes()->x.size = 521;
+		expect_on_every_engine("");
+	}
+}
+
 static void too_many_rows(void **state)
 {
 	make_unary(NPU_OP_HARD_SWISH, NPU_SHAPE(1 << 30, 1, 1));
@@ -189,6 +216,7 @@ static void reasons_name_the_value_and_the_limit(void **state)
 	expect_on_cpu("the slopes have more elements");
 	make_unary(NPU_OP_RESIZE_BILINEAR, NPU_SHAPE(1, 4, 4, 1));
 	last_attributes()->y.size = last_attributes()->x.size = 12;
+	graph->operands[0].type = graph->operands[1].type = NPU_DTYPE_UINT8;
 	expect_on_cpu("resizing 4 to 12 samples between the sixteenths");
 	make_binary(NPU_OP_POW, NPU_SHAPE(2, 4), NPU_SHAPE(2, 4));
 	expect_on_cpu("the engine has no POW");
@@ -246,6 +274,8 @@ int main(void)
 		cmocka_unit_test(a_broadcast_along_more_columns_than_a_command_has),
 		cmocka_unit_test(tall_kernels_at_any_width),
 		cmocka_unit_test(large_batches_with_padding),
+		cmocka_unit_test(large_rearrangements_of_prime_sizes),
+		cmocka_unit_test(resizes_of_wide_images),
 		cmocka_unit_test(too_many_rows),
 		cmocka_unit_test(a_window_larger_than_the_chip),
 		cmocka_unit_test(only_what_is_too_large_leaves_the_engine),

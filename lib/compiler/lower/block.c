@@ -80,38 +80,65 @@ static bool is_promising(int32_t count, int32_t most, int32_t size)
 	       (size % count == 0 && 2 * count > most);
 }
 
+static void choose_writes(struct search *search, int level, int32_t room);
+
+/* With this loop of writes, a block covers so many turns of one of the move's loops. */
+static void try_writes(struct search *search, int level, int32_t room, struct npu_dimension writes,
+		       int loop, int32_t turns)
+{
+	int32_t before = search->fit.turns[loop];
+
+	room -= (writes.size - 1) * abs(writes.from.bytes);
+	if (room < 0)
+		return;
+	search->fit.block.writes[level] = writes;
+	search->fit.turns[loop] = turns;
+	choose_writes(search, level + 1, room);
+	search->fit.turns[loop] = before;
+}
+
+/* Writes that overlap can cover a short loop, where whole ones would leave something over. */
+static void try_overlaps(struct search *search, int32_t room, int32_t most_writes)
+{
+	int loop = search->move->rank - search->write_loops;
+	const struct npu_dimension *whole = &search->move->loops[loop];
+	int32_t turns = search->fit.turns[loop], rest = whole->size - turns;
+
+	for (int32_t step = 1; step < turns && rest % turns && !whole->from.rows; step++)
+		if (rest % step == 0 && rest / step < most_writes)
+			try_writes(search, 0, room, npu_every(*whole, step, rest / step + 1), loop,
+				   whole->size);
+}
+
 /* Chooses the loops of writes from this level out, within the room that the reads have to spare. */
 static void choose_writes(struct search *search, int level, int32_t room)
 {
-	struct npu_dimension *write = &search->fit.block.writes[level];
-	int32_t *turns = search->fit.turns, inner_reads = search->fit.block.reads[0].size;
-	int32_t most_writes = (NPU_SHUFFLE_READS - NPU_SHUFFLE_READS % inner_reads) /
-			      (level ? write[-1].size : 1);
+	struct npu_block *block = &search->fit.block;
+	int32_t most_writes = NPU_SHUFFLE_READS - NPU_SHUFFLE_READS % block->reads[0].size;
 
-	for (int i = -1; i < search->move->rank; i++) {
-		int32_t before, distance, most;
+	if (level == 2) {
+		consider(search);
+		return;
+	}
+	block->writes[level] = (struct npu_dimension){ .size = 1 };
+	choose_writes(search, level + 1, room);
+	if (level)
+		most_writes /= block->writes[0].size;
+	else if (search->write_loops)
+		try_overlaps(search, room, most_writes);
+	for (int i = 0; i < search->move->rank; i++) {
+		int32_t turns = search->fit.turns[i];
+		struct npu_dimension all = npu_groups_of(search->move->loops[i], turns);
+		int32_t distance = abs(all.from.bytes);
+		int32_t most =
+			MIN(MIN(all.size, most_writes), distance ? room / distance + 1 : INT32_MAX);
 
-		*write = (struct npu_dimension){ .size = 1 };
-		if (i < 0) {
-			level ? consider(search) : choose_writes(search, 1, room);
+		if (all.from.rows || all.to.rows > level)
 			continue;
-		}
-		before = turns[i];
-		*write = npu_groups_of(search->move->loops[i], before);
-		distance = abs(write->from.bytes);
-		if (write->from.rows || (write->to.rows && (!level || write->to.rows != 1)))
-			continue;
-		most = MIN(MIN(write->size, most_writes),
-			   distance ? room / distance + 1 : most_writes);
-		for (int32_t count = most, size = write->size; count > 1; count--) {
-			if (!is_promising(count, most, size))
-				continue;
-			write->size = count;
-			turns[i] = before * count;
-			level ? consider(search)
-			      : choose_writes(search, 1, room - (count - 1) * distance);
-		}
-		turns[i] = before;
+		for (int32_t count = most; count > 1; count--)
+			if (is_promising(count, most, all.size))
+				try_writes(search, level, room, npu_every(all, 1, count), i,
+					   turns * count);
 	}
 }
 

@@ -33,7 +33,8 @@ struct side {
 struct plan {
 	struct npu_move move;
 	bool in_tile[NPU_MAX_MOVE_RANK];
-	struct npu_view windows[2]; /* of rank 0 for a side that stays in its rows */
+	int32_t turns[NPU_MAX_MOVE_RANK]; /* of each loop in a tile, with windows on both sides */
+	struct npu_view windows[2];	  /* of rank 0 for a side that stays in its rows */
 	double cycles;
 };
 
@@ -324,34 +325,47 @@ static void widen_tile(struct npu_move *move, int side, int32_t bytes, int32_t *
 	}
 }
 
-/* Plans the largest tiles that fit, for as much of the move as whole ones cover. */
-static struct plan plan_tiles(struct npu_lowering *lowering, const struct side sides[2],
-			      const struct npu_move *move, int32_t *turns)
+/* Plans tiles that span so many bytes, for as much of the move as whole ones cover. */
+static struct plan try_tiles(struct npu_lowering *lowering, const struct side sides[2],
+			     const struct npu_move *move, int32_t bytes)
 {
-	int32_t tile_bytes = (int32_t)lowering->target->activation_bytes / TILES_ON_CHIP;
-	struct plan plan = { .cycles = INFINITY };
+	struct plan plan = { .move = *move, .cycles = INFINITY };
+	int64_t elements = 1;
 
-	for (int32_t bytes = tile_bytes; bytes && isinf(plan.cycles); bytes /= 2) {
-		int64_t elements = 1;
-		bool fits = true;
-
-		plan = (struct plan){ .move = *move, .cycles = INFINITY };
-		for (int i = 0; i < move->rank; i++)
-			turns[i] = 1;
-		widen_tile(&plan.move, INPUT, bytes, turns);
-		widen_tile(&plan.move, OUTPUT, bytes, turns);
-		for (int i = 0; i < move->rank; i++) {
-			elements *= turns[i];
-			plan.in_tile[i] = true;
-			npu_move_trim(&plan.move, i, turns[i]);
-			fits &= cut_loop(&plan.move, i, turns[i]);
-		}
-		if (fits && elements <= tile_bytes && lay_in_window(&plan, INPUT, OUTPUT) &&
-		    lay_in_window(&plan, OUTPUT, OUTPUT))
-			price(lowering, sides, &plan, most_chip_bytes(lowering->target) / 2);
+	for (int i = 0; i < move->rank; i++)
+		plan.turns[i] = 1;
+	widen_tile(&plan.move, INPUT, bytes, plan.turns);
+	widen_tile(&plan.move, OUTPUT, bytes, plan.turns);
+	for (int i = 0; i < move->rank; i++) {
+		elements *= plan.turns[i];
+		plan.in_tile[i] = true;
+		npu_move_trim(&plan.move, i, plan.turns[i]);
+		if (!cut_loop(&plan.move, i, plan.turns[i]))
+			return plan;
 	}
+	if (elements <= lowering->target->activation_bytes / TILES_ON_CHIP &&
+	    lay_in_window(&plan, INPUT, OUTPUT) && lay_in_window(&plan, OUTPUT, OUTPUT))
+		price(lowering, sides, &plan, most_chip_bytes(lowering->target) / 2);
 	plan.cycles *= (double)npu_move_bytes(move) / (double)npu_move_bytes(&plan.move);
 	return plan;
+}
+
+/* Smaller tiles have shorter runs, but the first arrives sooner. */
+static struct plan plan_tiles(struct npu_lowering *lowering, const struct side sides[2],
+			      const struct npu_move *move)
+{
+	struct plan best = { .cycles = INFINITY };
+
+	for (int32_t bytes = (int32_t)lowering->target->activation_bytes / TILES_ON_CHIP; bytes;
+	     bytes /= 2) {
+		struct plan plan = try_tiles(lowering, sides, move, bytes);
+
+		if (plan.cycles < best.cycles)
+			best = plan;
+		else if (plan.cycles > best.cycles)
+			break;
+	}
+	return best;
 }
 
 static void add_layer(struct npu_lowering *lowering, const struct side sides[2],
@@ -383,15 +397,14 @@ static void add_layer(struct npu_lowering *lowering, const struct side sides[2],
 static void add_tiles(struct npu_lowering *lowering, const struct side sides[2],
 		      struct npu_move move)
 {
-	int32_t turns[NPU_MAX_MOVE_RANK];
 	struct plan plan;
 
 	npu_move_simplify(&move);
-	plan = plan_tiles(lowering, sides, &move, turns);
+	plan = plan_tiles(lowering, sides, &move);
 	add_layer(lowering, sides, &plan);
 	for (int i = 0; i < move.rank; i++)
-		if (move.loops[i].size % turns[i])
-			add_tiles(lowering, sides, npu_move_trim(&move, i, turns[i]));
+		if (move.loops[i].size % plan.turns[i])
+			add_tiles(lowering, sides, npu_move_trim(&move, i, plan.turns[i]));
 }
 
 int32_t npu_rows_on_chip(const struct npu_lowering *lowering, const struct npu_storage *storage)
@@ -409,7 +422,7 @@ void npu_gather(struct npu_lowering *lowering, struct npu_storage *from,
 		const struct npu_view *view, int32_t element_bytes, struct npu_storage *to,
 		int32_t output_rows)
 {
-	int32_t input_rows = npu_rows_on_chip(lowering, from), turns[NPU_MAX_MOVE_RANK];
+	int32_t input_rows = npu_rows_on_chip(lowering, from);
 	const struct side sides[2] = {
 		{ from, input_rows, input_rows > 0 },
 		{ to, output_rows, output_rows > 0 && to->home == NPU_HOME_SCRATCH },
@@ -431,7 +444,7 @@ void npu_gather(struct npu_lowering *lowering, struct npu_storage *from,
 		if (plan.cycles < best.cycles)
 			best = plan;
 	}
-	if (best.cycles <= plan_tiles(lowering, sides, &move, turns).cycles)
+	if (best.cycles <= plan_tiles(lowering, sides, &move).cycles)
 		add_layer(lowering, sides, &best);
 	else
 		add_tiles(lowering, sides, move);

@@ -22,15 +22,21 @@ static inline struct npu_place npu_place_after(struct npu_place place, struct np
 				   place.bytes + steps * step.bytes };
 }
 
-/* The loop over the whole groups of so many turns. */
-static inline struct npu_dimension npu_groups_of(struct npu_dimension loop, int32_t turns)
+/* A loop of so many turns, each of which is some steps of another. */
+static inline struct npu_dimension npu_every(struct npu_dimension loop, int32_t steps, int32_t size)
 {
 	const struct npu_place none = { 0 };
 
-	if (loop.size / turns == 1)
+	if (size == 1)
 		return (struct npu_dimension){ .size = 1 };
-	return (struct npu_dimension){ loop.size / turns, npu_place_after(none, loop.from, turns),
-				       npu_place_after(none, loop.to, turns) };
+	return (struct npu_dimension){ size, npu_place_after(none, loop.from, steps),
+				       npu_place_after(none, loop.to, steps) };
+}
+
+/* The loop over the whole groups of so many turns. */
+static inline struct npu_dimension npu_groups_of(struct npu_dimension loop, int32_t turns)
+{
+	return npu_every(loop, turns, loop.size / turns);
 }
 
 int64_t npu_move_bytes(const struct npu_move *move);
