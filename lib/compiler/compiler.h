@@ -156,7 +156,7 @@ int npu_compile(const struct npu_graph *graph, const struct npu_target *target,
 		struct npu_diag *diag);
 void npu_plan_release(struct npu_plan *plan);
 
-/* Whether the engine has an 8-bit form of an operator, other than as a view or a table. */
+/* Whether the engine computes an operator in 8 bits, other than as a view, a table or a choice. */
 bool npu_engine_has_operator(enum npu_op_type type);
 /* Where one operation would run. Compiling may yet find that it falls into too many pieces. */
 void npu_place_operation(const struct npu_graph *graph, uint32_t operation,

@@ -39,6 +39,9 @@ static const struct npu_lowerer *const lowerers[NPU_OP_COUNT] = {
 
 bool npu_engine_has_operator(enum npu_op_type type)
 {
+	/* These only choose among values, so they give no reason to round them. */
+	if (lowerers[type] == &npu_lower_picks || lowerers[type] == &npu_lower_arg_max)
+		return false;
 	return lowerers[type];
 }
 
