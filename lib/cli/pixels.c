@@ -11,7 +11,8 @@ enum {
 	OPTION_PIXELS = 0x110,
 	OPTION_MEAN,
 	OPTION_STD,
-	OPTION_CHANNELS
+	OPTION_CHANNELS,
+	OPTION_LAYOUT
 };
 
 /* One number for all channels, or one for each. */
@@ -61,6 +62,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		pixels->has_order = true;
 		pixels->order = strcasecmp(arg, "rgb") ? NPU_CHANNELS_BGR : NPU_CHANNELS_RGB;
 		return 0;
+	case OPTION_LAYOUT:
+		if (strcasecmp(arg, "nhwc") != 0 && strcasecmp(arg, "nchw") != 0)
+			argp_error(state, "--layout takes nhwc or nchw");
+		pixels->layout = strcasecmp(arg, "nhwc") ? NPU_LAYOUT_NCHW : NPU_LAYOUT_NHWC;
+		return 0;
 	case ARGP_KEY_END:
 		if (pixels->has_name && (pixels->has_mean || pixels->has_std))
 			argp_error(state, "give either --pixels, or --mean and --std");
@@ -84,6 +90,8 @@ static const struct argp_option options[] = {
 	{ "std", OPTION_STD, "S[,S,S]", 0, "See --mean. Given alone, M is 0; and without it S is 1",
 	  0 },
 	{ "channels", OPTION_CHANNELS, "ORDER", 0, "The model's order of colours: rgb or bgr", 0 },
+	{ "layout", OPTION_LAYOUT, "LAYOUT", 0,
+	  "Where the input has its channels, if the model does not show that: nhwc or nchw", 0 },
 	{ 0 },
 };
 
@@ -96,7 +104,7 @@ static bool has_range(const struct pixel_options *pixels)
 
 bool pixels_given(const struct pixel_options *pixels)
 {
-	return has_range(pixels) || pixels->has_order;
+	return has_range(pixels) || pixels->has_order || pixels->layout;
 }
 
 /* Where the colours change places, each keeps its own mean and std. */
@@ -116,12 +124,15 @@ static int record(const struct pixel_options *pixels, struct npu_model *model, u
 		  struct npu_diag *diag)
 {
 	struct npu_picture_format format;
+	enum npu_picture_layout layout;
 	int source = npu_model_get_picture_format(model, input, &format, diag);
 
 	if (source < 0 && (source != -ENODATA || !has_range(pixels)))
 		return source;
+	layout = pixels->layout || source < 0 ? pixels->layout : format.layout;
 	if (source < 0 || pixels->has_name)
 		format = pixels->format;
+	format.layout = layout;
 	if (pixels->has_order)
 		reorder(&format, pixels->order);
 	if (pixels->has_mean || pixels->has_std)

@@ -5,15 +5,17 @@
 
 #include "cli/cli.h"
 
-#define PIXEL_OPTIONS "--pixels, --mean, --std and --channels"
+#define PIXEL_OPTIONS "--pixels, --mean, --std, --channels and --layout"
 
 struct pixel_options {
 	struct npu_picture_format format;
 	enum npu_channel_order order;
+	enum npu_picture_layout layout;
 	bool has_name, has_mean, has_std, has_order;
 };
 
-/* --pixels, --mean, --std and --channels. The parser's input is a struct pixel_options. */
+/* --pixels, --mean, --std, --channels and --layout. The parser's input is a struct pixel_options.
+ */
 extern const struct argp pixels_argp;
 
 bool pixels_given(const struct pixel_options *pixels);

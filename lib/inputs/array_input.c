@@ -129,7 +129,7 @@ static int quantize(const struct npu_array *from, const struct npu_operand *inpu
 		inexact |= fabs(steps - round(steps)) > 0.001;
 	}
 	if (inexact && largest < NPU_MIN_PICTURE_STEPS && scale > RAW_PIXEL_STEP &&
-	    !npu_input_picture_axes(input, &axes, NULL))
+	    npu_input_picture_axes(input, NPU_LAYOUT_UNSTATED, &axes))
 		return npu_diag_fail(diag, -ERANGE,
 				     "the input is quantised for %.4g to %.4g, but no value is "
 				     "above %g in size: scale the values as in training",

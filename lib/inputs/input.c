@@ -86,7 +86,8 @@ static int decode_picture(const struct npu_model *model, uint32_t input, const u
 			  struct npu_diag *diag)
 {
 	struct npu_picture_format format;
-	int source = npu_model_get_picture_format(model, input, &format, diag);
+	struct npu_picture_input target;
+	int err, source = npu_model_get_picture_format(model, input, &format, diag);
 
 	if (source < 0 && (!range || source == -ENOMEM))
 		return source;
@@ -96,7 +97,10 @@ static int decode_picture(const struct npu_model *model, uint32_t input, const u
 		format.range = *range;
 		source = NPU_PIXELS_RECORDED;
 	}
-	return npu_input_fit_picture(file, size, &format, source, operand, array, diag);
+	err = npu_picture_input_find(model->graph, input, format.layout, &target, diag);
+	err = err ?: npu_input_fit_picture(file, size, &format, source, &target, array, diag);
+	*operand = target.operand;
+	return err;
 }
 
 int npu_model_decode_input(const struct npu_model *model, uint32_t input, const void *data,

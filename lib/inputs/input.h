@@ -16,6 +16,13 @@ struct npu_picture_axes {
 	uint32_t channel_count;
 };
 
+/* An input that takes a picture. */
+struct npu_picture_input {
+	struct npu_operand operand; /* with its number of channels, if the model left that open */
+	enum npu_picture_layout layout; /* unstated if only the shape tells */
+	struct npu_picture_axes axes;
+};
+
 /* input.c: gives array->data room for the input, whose shape is known. */
 int npu_input_allocate(const struct npu_operand *input, struct npu_array *array,
 		       struct npu_diag *diag);
@@ -28,9 +35,18 @@ int npu_input_fit_array(const struct npu_array *from, struct npu_operand *input,
 
 /* picture_input.c. source is that of the format. */
 int npu_input_fit_picture(const uint8_t *file, size_t size, const struct npu_picture_format *format,
-			  enum npu_pixel_source source, struct npu_operand *input,
+			  enum npu_pixel_source source, struct npu_picture_input *target,
 			  struct npu_array *array, struct npu_diag *diag);
-int npu_input_picture_axes(const struct npu_operand *input, struct npu_picture_axes *axes,
+
+/* picture_axes.c */
+
+/* By the shape alone. False if it holds no picture in this layout. */
+bool npu_input_picture_axes(const struct npu_operand *input, enum npu_picture_layout layout,
+			    struct npu_picture_axes *axes);
+bool npu_input_fits_both_layouts(const struct npu_operand *input);
+/* Asks the graph where neither the shape nor the given layout settles the axes. */
+int npu_picture_input_find(const struct npu_graph *graph, uint32_t index,
+			   enum npu_picture_layout layout, struct npu_picture_input *found,
 			   struct npu_diag *diag);
 
 /* picture_format.c */

@@ -2,14 +2,17 @@
 /* An input's picture format: its sources in order, and recording one. */
 #include "inputs/input.h"
 
-static int find_axes(const struct npu_model *model, uint32_t input, struct npu_picture_axes *axes,
-		     struct npu_diag *diag)
+static int find_axes(const struct npu_model *model, uint32_t input, enum npu_picture_layout layout,
+		     struct npu_picture_axes *axes, struct npu_diag *diag)
 {
+	struct npu_picture_input found = { 0 };
 	int err = npu_model_check_finished(model, diag);
 
 	if (!err)
 		err = npu_model_check_port(model, false, input, diag);
-	return err ?: npu_input_picture_axes(npu_graph_input(model->graph, input), axes, diag);
+	err = err ?: npu_picture_input_find(model->graph, input, layout, &found, diag);
+	*axes = found.axes;
+	return err;
 }
 
 int npu_model_get_picture_format(const struct npu_model *model, uint32_t input,
@@ -18,12 +21,15 @@ int npu_model_get_picture_format(const struct npu_model *model, uint32_t input,
 	const struct npu_operand *operand;
 	struct npu_picture_axes axes;
 	struct npu_input_note note;
-	int result = find_axes(model, input, &axes, diag);
+	int result = npu_model_check_port(model, false, input, diag);
 
 	if (result)
 		return result;
-	operand = npu_graph_input(model->graph, input);
 	note = npu_notes_input(&model->notes, input);
+	result = find_axes(model, input, note.format.layout, &axes, diag);
+	if (result)
+		return result;
+	operand = npu_graph_input(model->graph, input);
 	*format = note.format;
 	if (note.source == NPU_PIXELS_RECORDED)
 		return NPU_PIXELS_RECORDED;
@@ -66,7 +72,7 @@ int npu_model_set_picture_format(struct npu_model *model, uint32_t input,
 				 const struct npu_picture_format *format, struct npu_diag *diag)
 {
 	struct npu_picture_axes axes;
-	int err = find_axes(model, input, &axes, diag);
+	int err = find_axes(model, input, format->layout, &axes, diag);
 
 	err = err ?: npu_picture_format_check(format, axes.channel_count, diag);
 	err = err ?: npu_notes_reserve(&model->notes, model->graph, diag);

@@ -7,34 +7,6 @@
 #include "formats/picture.h"
 #include "inputs/input.h"
 
-static bool is_channel_count(int32_t size)
-{
-	return size == 1 || size == 3 || size == 4;
-}
-
-int npu_input_picture_axes(const struct npu_operand *input, struct npu_picture_axes *axes,
-			   struct npu_diag *diag)
-{
-	const int32_t *dims = input->shape.dims;
-	const int rank = input->shape.rank;
-	bool single = rank >= 3 && (dims[0] == 1 || dims[0] == NPU_UNKNOWN);
-	bool usable = input->type != NPU_DTYPE_BOOL && !input->quant.channel_count &&
-		      (rank == 3 || (rank == 4 && single));
-
-	if (usable && is_channel_count(dims[rank - 1]))
-		*axes = (struct npu_picture_axes){ rank - 3, rank - 2, rank - 1, dims[rank - 1] };
-	else if (usable && rank == 3 && single)
-		*axes = (struct npu_picture_axes){ 1, 2, -1, 1 };
-	else if (usable && is_channel_count(dims[rank - 3]))
-		*axes = (struct npu_picture_axes){ rank - 2, rank - 1, rank - 3, dims[rank - 3] };
-	else
-		return npu_diag_fail(
-			diag, -EINVAL,
-			"the model takes %s %s, which is not one picture: use a .npy file",
-			npu_dtype_name(input->type), npu_shape_format(&input->shape).text);
-	return 0;
-}
-
 /* Converters write 1 for a size that they leave open. Then the picture keeps its own. */
 static void fill_in_size(struct npu_operand *input, int axis, uint32_t own)
 {
@@ -152,22 +124,65 @@ static int check_survives(const struct npu_picture *picture, const struct npu_pi
 		low, low + width);
 }
 
-int npu_input_fit_picture(const uint8_t *file, size_t size, const struct npu_picture_format *format,
-			  enum npu_pixel_source source, struct npu_operand *input,
-			  struct npu_array *array, struct npu_diag *diag)
+static int decode(const uint8_t *file, size_t size, const struct npu_picture_format *format,
+		  const struct npu_picture_axes *axes, struct npu_picture *picture,
+		  struct npu_diag *diag)
 {
-	int32_t *dims = input->shape.dims;
-	struct npu_picture picture = { 0 };
-	struct npu_picture_axes axes;
-	int err = npu_input_picture_axes(input, &axes, diag);
+	int err = npu_picture_format_check(format, axes->channel_count, diag);
 
+	*picture = (struct npu_picture){ .channels = axes->channel_count };
+	if (!err && picture->channels == 1)
+		err = check_grey_range(&format->range, diag);
+	return err ?: npu_picture_decode(file, size, picture, diag);
+}
+
+static bool has_size(const struct npu_picture *picture, const struct npu_operand *input,
+		     const struct npu_picture_axes *axes)
+{
+	return input->shape.dims[axes->height] == (int32_t)picture->height &&
+	       input->shape.dims[axes->width] == (int32_t)picture->width;
+}
+
+/* Where nothing in the model tells the layout, a picture of just the right size for one does. */
+static int settle_layout(const uint8_t *file, size_t size, struct npu_picture_input *input,
+			 struct npu_diag *diag)
+{
+	struct npu_picture picture = { .channels = 1 };
+	struct npu_picture_axes planar;
+	int err;
+
+	if (input->layout || !npu_input_fits_both_layouts(&input->operand))
+		return 0;
+	err = npu_picture_decode(file, size, &picture, diag);
 	if (err)
 		return err;
-	picture.channels = axes.channel_count;
-	err = npu_picture_format_check(format, picture.channels, diag);
-	if (!err && picture.channels == 1)
-		err = check_grey_range(&format->range, diag);
-	err = err ?: npu_picture_decode(file, size, &picture, diag);
+	free(picture.pixels);
+	npu_input_picture_axes(&input->operand, NPU_LAYOUT_NCHW, &planar);
+	if (has_size(&picture, &input->operand, &planar) ==
+		    has_size(&picture, &input->operand, &input->axes) &&
+	    npu_shape_elements(&input->operand.shape) != 1)
+		return npu_diag_fail(
+			diag, -ENODATA,
+			"the shape %s could have its channels first or last, and the model does not "
+			"show which: give --layout nchw or nhwc (in C, npu_model_set_picture_format())",
+			npu_shape_format(&input->operand.shape).text);
+	if (has_size(&picture, &input->operand, &planar))
+		input->axes = planar;
+	return 0;
+}
+
+int npu_input_fit_picture(const uint8_t *file, size_t size, const struct npu_picture_format *format,
+			  enum npu_pixel_source source, struct npu_picture_input *target,
+			  struct npu_array *array, struct npu_diag *diag)
+{
+	struct npu_operand *input = &target->operand;
+	int32_t *dims = input->shape.dims;
+	struct npu_picture_axes axes;
+	struct npu_picture picture;
+	int err = settle_layout(file, size, target, diag);
+
+	axes = target->axes;
+	err = err ?: decode(file, size, format, &axes, &picture, diag);
 	if (err)
 		return err;
 	fill_in_size(input, axes.height, picture.height);

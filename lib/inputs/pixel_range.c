@@ -304,13 +304,18 @@ static bool follow(struct trail *trail, const struct npu_operation *op)
 	case NPU_OP_DEQUANTIZE:
 	case NPU_OP_EXPAND_DIMS:
 	case NPU_OP_MIRROR_PAD:
+	case NPU_OP_MOVE_AXIS:
 	case NPU_OP_PAD:
+	case NPU_OP_PAD_AXES:
 	case NPU_OP_QUANTIZE:
+	case NPU_OP_RESAMPLE:
 	case NPU_OP_RESHAPE:
+	case NPU_OP_RESHAPE_COPYING:
 	case NPU_OP_RESIZE_BILINEAR:
 	case NPU_OP_RESIZE_NEAREST_NEIGHBOR:
 	case NPU_OP_SQUEEZE:
 	case NPU_OP_TRANSPOSE:
+	case NPU_OP_UNSQUEEZE:
 		return op->inputs[0] == trail->operand;
 	default:
 		return false;

@@ -283,14 +283,16 @@ class Pictures(ToolTest):
     def test_scaling_is_bilinear(self):
         image = Image.fromarray(PIXELS).resize((301, 173), Image.BICUBIC)
         for height, width in ((24, 40), (200, 350), (1, 350), (200, 2)):
-            got = self.output(self.model([1, height, width, 3]), "-i", self.picture(image))
+            model = self.model([1, height, width, 3])
+            got = self.output(model, "-i", self.picture(image), "--layout", "nhwc")
             want = np.int16(image.resize((width, height), Image.BILINEAR))
             assert_allclose(got[0], want, atol=1)
 
     def test_thin_pictures_are_scaled(self):
         for size in (3, 200000), (200000, 3), (1, 1):
             name = self.picture(Image.new("L", size, 77))
-            assert_array_equal(self.output(self.model([1, 1, 500, 3]), "-i", name), 77)
+            model = self.model([1, 1, 500, 3])
+            assert_array_equal(self.output(model, "-i", name, "--layout", "nhwc"), 77)
 
     def test_a_picture_may_not_make_a_tensor_too_large(self):
         name = self.picture(Image.new("L", (1, 100000)))
@@ -305,6 +307,19 @@ class Pictures(ToolTest):
         grey = np.int16(Image.fromarray(PIXELS).convert("L"))
         assert_allclose(self.output(self.model([1, 6, 10]), "-i", name)[0], grey, atol=2)
         self.refuse([name, "[1, 640]", "not one picture"], self.model([1, 640]), "-i", name)
+
+    def test_a_shape_that_fits_both_layouts_is_not_guessed(self):
+        model, pixels = self.model([1, 3, 4, 4]), PIXELS[:4, :4]
+        name = self.picture(Image.fromarray(pixels))
+        assert_array_equal(self.output(model, "-i", name)[0], pixels.transpose(2, 0, 1))
+        name = self.picture(Image.fromarray(pixels[:3]))
+        assert_array_equal(self.output(model, "-i", name)[0, :, :, :3], pixels[:3])
+        name = self.picture(Image.new("RGB", (9, 9), (10, 20, 30)))
+        self.refuse(["[1, 3, 4, 4]", "--layout"], model, "-i", name)
+        self.call(NPU, "compile", model, "-o", "planar.npu", "--layout", "nchw")
+        assert_array_equal(self.output("planar.npu", "-i", name)[0, :, 1, 1], [10, 20, 30])
+        last = self.output("planar.npu", "-i", name, "--layout", "nhwc")
+        assert_array_equal(last[0, 1, 1], [10, 20, 30, 255])
 
     def test_value_ranges(self):
         name, shape = self.picture(Image.fromarray(PIXELS)), [1, 6, 10, 3]

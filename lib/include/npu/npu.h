@@ -486,11 +486,22 @@ enum npu_channel_order {
 	NPU_CHANNELS_BGR,
 };
 
+/** Where an input has a picture's channels. */
+enum npu_picture_layout {
+	/** The input's shape, the model's first layers or the picture's size tell. */
+	NPU_LAYOUT_UNSTATED,
+	/** The channels are the last axis. */
+	NPU_LAYOUT_NHWC,
+	/** The channels come before the height and the width. */
+	NPU_LAYOUT_NCHW,
+};
+
 /** How a picture becomes the values of an input. */
 struct npu_picture_format {
 	struct npu_pixel_range range;
 	enum npu_channel_order order;
-	uint32_t reserved[7];
+	enum npu_picture_layout layout;
+	uint32_t reserved[6];
 };
 
 /** Where an input's picture format comes from. The first of these that applies is used. */
