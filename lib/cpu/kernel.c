@@ -64,6 +64,8 @@ int npu_kernel_choose(const struct npu_call *call, struct npu_kernel_choice *cho
 	if ((type == NPU_OP_ADD || type == NPU_OP_SUB || type == NPU_OP_MUL) &&
 	    npu_operand_is_quant8(npu_output(call, 0)))
 		kernel->run = run_arithmetic;
+	if (npu_output(call, 0)->type == NPU_DTYPE_FLOAT32)
+		npu_kernel_choose_reals(call, kernel);
 	if (npu_output(call, 0)->type == NPU_DTYPE_INT16 ||
 	    (npu_input(call, 0) && npu_input(call, 0)->type == NPU_DTYPE_INT16))
 		return npu_kernel_choose_wide(call, choice, kernel);

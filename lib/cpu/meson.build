@@ -5,10 +5,11 @@ vectorised_sources += files(
   'cpu.c',
   'kernel.c',
   'pack.c',
+  'reals.c',
   'wide.c',
 )
 
-# simd.c is built once for each instruction set, and chosen at run time.
+# These two are built once for each instruction set, and chosen at run time.
 simd_args = {'portable': []}
 if host_machine.cpu_family() == 'x86_64'
   simd_args += {
@@ -18,7 +19,8 @@ if host_machine.cpu_family() == 'x86_64'
   }
 endif
 foreach name, args : simd_args
-  library_parts += static_library('npu-' + name, 'simd.c', c_args: args + ['-ffp-contract=fast'],
+  library_parts += static_library('npu-' + name, 'simd.c', 'simd_reals.c',
+                                  c_args: args + ['-ffp-contract=fast'],
                                   override_options: vectorised_options,
                                   include_directories: includes, pic: true)
 endforeach

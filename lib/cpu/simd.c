@@ -3,17 +3,6 @@
 
 #include "cpu/vector.h"
 
-#if defined(NPU_SIMD_AVX512)
-#define SIMD npu_simd_avx512
-#define SIMD_NAME "avx512"
-#elif defined(NPU_SIMD_AVX2)
-#define SIMD npu_simd_avx2
-#define SIMD_NAME "avx2"
-#else
-#define SIMD npu_simd_portable
-#define SIMD_NAME "portable"
-#endif
-
 /* A tile's sums stay in registers. */
 #define TILE_PIXELS (LANES == 16 ? 6 : 4)
 #define TILE_VECTORS (REGISTERS == 32 ? 4 : 2)
@@ -319,6 +308,5 @@ static void flip_signs(uint8_t *restrict to, const uint8_t *restrict from, size_
 		to[k] = from[k] ^ 0x80;
 }
 
-const struct npu_simd SIMD = {
-	SIMD_NAME, LANES, convolve, convolve_depthwise, combine, flip_signs
-};
+const struct npu_simd SIMD = { SIMD_NAME, LANES,      convolve,	  convolve_depthwise,
+			       combine,	  flip_signs, &SIMD_REALS };

@@ -51,6 +51,17 @@ struct npu_simd_arithmetic {
 	struct npu_range range; /* less the zero point */
 };
 
+/* simd_reals.c. A norm's inputs are one line, and then gamma and beta, which may be NULL. */
+struct npu_simd_reals {
+	void (*map)(const struct npu_operation *op, const float *input, float *output,
+		    size_t count);
+	void (*combine)(const struct npu_operation *op, const float *const inputs[2], float *output,
+			const struct npu_element_walk *walk);
+	void (*softmax)(float beta, const float *input, float *output, size_t count);
+	void (*normalize)(const struct npu_operation *op, const float *const inputs[3],
+			  float *output, size_t count);
+};
+
 struct npu_simd {
 	const char *name;
 	size_t lanes;
@@ -60,9 +71,11 @@ struct npu_simd {
 			const uint8_t *const inputs[2], uint8_t *output,
 			const struct npu_element_walk *walk);
 	void (*flip_signs)(uint8_t *to, const uint8_t *from, size_t bytes);
+	const struct npu_simd_reals *reals;
 };
 
 extern const struct npu_simd npu_simd_portable, npu_simd_avx2, npu_simd_avx512;
+extern const struct npu_simd_reals npu_reals_portable, npu_reals_avx2, npu_reals_avx512;
 
 /* Those that this processor has, fastest first. NULL past the last. */
 const struct npu_simd *npu_simd_available(unsigned int index);

@@ -29,6 +29,20 @@
 #define REGISTERS 16
 #endif
 
+#if defined(NPU_SIMD_AVX512)
+#define SIMD npu_simd_avx512
+#define SIMD_REALS npu_reals_avx512
+#define SIMD_NAME "avx512"
+#elif defined(NPU_SIMD_AVX2)
+#define SIMD npu_simd_avx2
+#define SIMD_REALS npu_reals_avx2
+#define SIMD_NAME "avx2"
+#else
+#define SIMD npu_simd_portable
+#define SIMD_REALS npu_reals_portable
+#define SIMD_NAME "portable"
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 #define VECTOR(bytes) __attribute__((vector_size(bytes)))
 

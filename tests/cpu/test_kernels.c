@@ -153,6 +153,20 @@ static uint32_t add_arithmetic(enum npu_op_type type, enum npu_dtype dtype)
 	return output;
 }
 
+static uint32_t add_function(enum npu_op_type type, __attribute__((unused)) enum npu_dtype dtype)
+{
+	const int32_t channels = random_channels();
+	const bool is_norm = type == NPU_OP_LAYER_NORM || type == NPU_OP_RMS_NORM;
+	uint32_t operands[] = { add_input(PLAIN(FLOAT32), NPU_SHAPE(draw(1, 3), channels)),
+				add_constant(PLAIN(FLOAT32), NPU_SHAPE(channels), NULL),
+				add_constant(PLAIN(FLOAT32), NPU_SHAPE(channels), NULL) };
+	const uint32_t output = apply(type, PLAIN(FLOAT32), is_norm ? draw(1, 3) : 1, operands);
+
+	last_attributes()->approximate = draw(0, 1);
+	last_attributes()->epsilon = 1e-3F;
+	return output;
+}
+
 static void run_trials(uint32_t (*add)(enum npu_op_type, enum npu_dtype), enum npu_op_type type)
 {
 	static const enum npu_dtype dtypes[] = { NPU_DTYPE_INT8, NPU_DTYPE_UINT8, NPU_DTYPE_FLOAT32,
@@ -188,6 +202,52 @@ static void test_arithmetic(void **state)
 	run_trials(add_arithmetic, NPU_OP_MUL);
 }
 
+static void test_functions(void **state)
+{
+	static const enum npu_op_type types[] = { NPU_OP_ERF,	     NPU_OP_GELU,
+						  NPU_OP_HARD_SWISH, NPU_OP_LOGISTIC,
+						  NPU_OP_SOFTMAX,    NPU_OP_LAYER_NORM,
+						  NPU_OP_RMS_NORM };
+
+	for (size_t k = 0; k < NPU_COUNT_OF(types); k++)
+		run_trials(add_function, types[k]);
+}
+
+/* Each result must be right to its own size, and not only to that of the largest. */
+static void test_functions_far_from_one(void **state)
+{
+	static const enum npu_op_type types[] = { NPU_OP_ERF, NPU_OP_GELU, NPU_OP_LOGISTIC,
+						  NPU_OP_SOFTMAX };
+	static const float values[] = { -INFINITY, -1e30F, -60,	  -9,	 -2, -0.31F,
+					-1e-20F,   0,	   1e-6F, 0.29F, 1,  5 };
+
+	for (size_t k = 0; k < NPU_COUNT_OF(types); k++) {
+		struct runner plain, fast;
+		uint32_t x;
+
+		begin();
+		x = add_tensor(PLAIN(FLOAT32), NPU_SHAPE(NPU_COUNT_OF(values)));
+		end(x, apply(types[k], PLAIN(FLOAT32), LIST(x)));
+		assert_ok(runner_open(&plain, graph, 0, NULL));
+		memcpy(plain.inputs[0], values, sizeof(values));
+		assert_ok(runner_run(&plain));
+		for (unsigned int set = 0; npu_simd_available(set); set++) {
+			assert_ok(runner_open(&fast, graph, 0, npu_simd_available(set)));
+			fast.inputs = plain.inputs;
+			assert_ok(runner_run(&fast));
+			for (size_t at = 0; at < NPU_COUNT_OF(values); at++) {
+				const float got = ((float *)fast.outputs[0])[at],
+					    want = ((float *)plain.outputs[0])[at];
+
+				assert_true(isnan(want) ? isnan(got)
+							: fabsf(got - want) <= 1e-5F * fabsf(want));
+			}
+			runner_close(&fast);
+		}
+		runner_close(&plain);
+	}
+}
+
 /* Dead channels of real models have such biases, with tiny weights' scales. */
 static void test_sums_at_the_ends_of_int32(void **state)
 {
@@ -212,6 +272,8 @@ int main(void)
 		cmocka_unit_test(test_convolutions),
 		cmocka_unit_test(test_matrix_products),
 		cmocka_unit_test(test_arithmetic),
+		cmocka_unit_test(test_functions),
+		cmocka_unit_test(test_functions_far_from_one),
 		cmocka_unit_test(test_sums_at_the_ends_of_int32),
 	};
 

@@ -57,12 +57,6 @@ static void select_channel(const struct npu_operand *operand, struct npu_run *ru
 		run->count = left;
 }
 
-/* Adding this much leaves a float no bits for a fraction. Larger values saturate anyway. */
-static float round_to_even(float value)
-{
-	return value + 0x1.8p23F - 0x1.8p23F;
-}
-
 static int run_through_reals(const struct npu_call *call)
 {
 	struct npu_operand input = *npu_input(call, 0), output = *npu_output(call, 0);
@@ -76,8 +70,8 @@ static int run_through_reals(const struct npu_call *call)
 		select_channel(npu_output(call, 0), &run, &output);
 		npu_load_reals(&input, npu_input_data(call, 0), run, values);
 		for (size_t k = 0; rounds_to_even && k < run.count; k++)
-			values[k] =
-				round_to_even(values[k] / output.quant.scale) * output.quant.scale;
+			values[k] = npu_round_to_even(values[k] / output.quant.scale) *
+				    output.quant.scale;
 		npu_store_reals(&output, npu_output_data(call, 0), run, values);
 	}
 	return 0;
@@ -135,6 +129,8 @@ static int run_cast(const struct npu_call *call)
 			npu_store_integers(output.type, to, run, integers);
 		} else if (!is_complex && output.type == NPU_DTYPE_FLOAT32) {
 			npu_load_reals(&input, from, run, (float *)to + run.offset);
+		} else if (!is_complex && input.type == NPU_DTYPE_FLOAT32) {
+			npu_store_reals(&output, to, run, (const float *)from + run.offset);
 		} else {
 			for (size_t k = run.offset; k < run.offset + run.count; k++)
 				npu_element_store(output.type, to, k,

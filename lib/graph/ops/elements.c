@@ -87,6 +87,8 @@ void npu_load_reals(const struct npu_operand *operand, const void *data, struct 
 		LOAD(uint8_t, (float)(from[k] - zero) * scale);
 	else if (operand->type == NPU_DTYPE_INT16)
 		LOAD(int16_t, (float)(from[k] - zero) * scale);
+	else if (operand->type == NPU_DTYPE_INT32)
+		LOAD(int32_t, (float)(scale * ((double)from[k] - zero)));
 	else
 		for (size_t k = 0; k < distinct; k++)
 			values[k] = (float)(scale *
@@ -104,6 +106,13 @@ static inline int32_t quantize(float value, float scale, int32_t zero, struct np
 	return stored > range.max ? range.max : stored;
 }
 
+static inline int32_t truncate_within(float value, struct npu_range range)
+{
+	const struct npu_real_range bounds = { (float)range.min, (float)range.max };
+
+	return (int32_t)npu_clamp_real(value == value ? value : 0, bounds);
+}
+
 void npu_store_reals(const struct npu_operand *operand, void *data, struct npu_run run,
 		     const float *values)
 {
@@ -118,6 +127,10 @@ void npu_store_reals(const struct npu_operand *operand, void *data, struct npu_r
 		STORE(uint8_t, quantize(values[k], scale, zero, range));
 	else if (npu_operand_is_quantized(operand) && size == 2)
 		STORE(uint16_t, quantize(values[k], scale, zero, range));
+	else if (operand->type == NPU_DTYPE_BOOL)
+		STORE(uint8_t, values[k] != 0);
+	else if (size == 1)
+		STORE(uint8_t, truncate_within(values[k], range));
 	else
 		for (size_t k = 0; k < run.count; k++)
 			npu_element_store(operand->type, data, run.offset + k, values[k]);

@@ -3,6 +3,8 @@
 #ifndef NPU_GRAPH_OPS_ELEMENTS_H
 #define NPU_GRAPH_OPS_ELEMENTS_H
 
+#include <math.h>
+
 #include "graph/definition.h"
 
 #define NPU_RUN 256
@@ -36,6 +38,14 @@ static inline int32_t npu_round_real(float value)
 	whole = (int32_t)value;
 	value -= (float)whole;
 	return whole + (value >= 0.5F) - (value <= -0.5F);
+}
+
+/* As nearbyintf(), in a form that vectorises: a float from 2^23 on has no bits for a fraction. */
+static inline float npu_round_to_even(float value)
+{
+	const float size = fabsf(value);
+
+	return copysignf(size < 0x1p23F ? size + 0x1p23F - 0x1p23F : size, value);
 }
 
 /* Flipping the top bit of an int8 gives the uint8 that is 128 higher. */

@@ -18,8 +18,13 @@ static int run_select(const struct npu_call *call)
 		for (size_t k = 0; k < walk.whole.count; k++, output += size) {
 			int slot = condition[walk.parts[0].offset + k * walk.parts[0].step] ? 1 : 2;
 			const struct npu_run *from = &walk.parts[slot];
+			const char *chosen = data[slot] + (from->offset + k * from->step) * size;
 
-			memcpy(output, data[slot] + (from->offset + k * from->step) * size, size);
+			/* A size that is known here makes a plain move of the copy. */
+			if (size == sizeof(float))
+				memcpy(output, chosen, sizeof(float));
+			else
+				memcpy(output, chosen, size);
 		}
 	} while (npu_element_walk_next(&walk));
 	return 0;

@@ -152,7 +152,7 @@ DEFINE_UNARY(SIN, sinf(x), NULL, REALS);
 DEFINE_UNARY(COS, cosf(x), NULL, REALS);
 DEFINE_UNARY(FLOOR, floorf(x), NULL, REALS);
 DEFINE_UNARY(CEIL, ceilf(x), NULL, REALS);
-DEFINE_UNARY(ROUND, nearbyintf(x), NULL, REALS);
+DEFINE_UNARY(ROUND, npu_round_to_even(x), NULL, REALS);
 DEFINE_UNARY(LOGICAL_NOT, x == 0, NULL, TAKES(NPU_KIND(BOOL)));
 /* clang-format on */
 
