@@ -10,6 +10,7 @@ fuzz_targets = {
   'messages': [],
   'npy': [],
   'npz': [],
+  'onnx': declare_dependency(sources: 'exercise.c'),
   'picture': [],
   'plan': stub_engine,
   'stored': [],

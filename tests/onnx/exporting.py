@@ -15,6 +15,7 @@ class Network:
     inputs: dict[str, torch.Tensor]
     outputs: list[str]
     open_axes: dict[int, str] = field(default_factory=dict)  # of every input
+    other_inputs: dict[str, torch.Tensor] | None = None  # to test with, if not those above
 
 
 def pink_noise(*shape: int) -> torch.Tensor:
@@ -55,12 +56,13 @@ def export(make: Callable[[], Network], folder: Path) -> None:
     network = make()
     network.module.eval()
     folder.mkdir(parents=True, exist_ok=True)
+    inputs = network.other_inputs or network.inputs
     with torch.no_grad():
-        results = network.module(*network.inputs.values())
+        results = network.module(*inputs.values())
     if isinstance(results, torch.Tensor):
         results = (results,)
     for exporter in ("torchscript", "dynamo"):
         export_with(exporter, network, folder / f"{exporter}.onnx")
-    np.savez(folder / "inputs.npz", **{name: x.numpy() for name, x in network.inputs.items()})
+    np.savez(folder / "inputs.npz", **{name: x.numpy() for name, x in inputs.items()})
     named = zip(network.outputs, results, strict=True)
     np.savez(folder / "outputs.npz", **{name: y.numpy() for name, y in named})

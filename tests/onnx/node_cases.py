@@ -114,7 +114,9 @@ def check(case: Case, variable_inputs: int, folder: Path) -> None:
             f"output {k} is {actual.dtype} {actual.shape}, not {expected.dtype} {expected.shape}"
         )
         if expected.dtype.kind == "f":
-            np.testing.assert_allclose(actual, expected, rtol=1e-3, atol=1e-7)
+            # ONNX rounds to float16 after each node, and libnpu at the end.
+            tolerance = 2e-3 if expected.dtype == np.float16 else 1e-3
+            np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=1e-7)
         else:
             np.testing.assert_array_equal(actual, expected)
 

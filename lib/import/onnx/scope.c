@@ -27,6 +27,7 @@ static struct value *find(const struct npu_onnx_scope *scope, const char *name)
 	return found ? *found : NULL;
 }
 
+/* The name is copied, since a branch within a branch defines names that outlast its message. */
 static void add(struct npu_onnx_scope *scope, struct value value)
 {
 	struct npu_onnx_importer *importer = scope->importer;
@@ -34,9 +35,11 @@ static void add(struct npu_onnx_scope *scope, struct value value)
 
 	if (!*value.name || !npu_onnx_charge(importer, sizeof(value) + strlen(value.name)))
 		return;
-	added = malloc(sizeof(*added));
-	if (added)
+	added = malloc(sizeof(*added) + strlen(value.name) + 1);
+	if (added) {
 		*added = value;
+		added->name = memcpy(added + 1, value.name, strlen(value.name) + 1);
+	}
 	found = added ? tsearch(added, &scope->values, by_name) : NULL;
 	if (found && *found == added)
 		return;
@@ -52,7 +55,7 @@ void npu_onnx_define(struct npu_onnx_scope *scope, const char *name, uint32_t op
 	struct value *promised = find(scope, name);
 
 	if (promised && promised->writer != NO_NODE)
-		*promised = (struct value){ name, operand, NULL, NO_NODE };
+		*promised = (struct value){ promised->name, operand, NULL, NO_NODE };
 	else
 		add(scope, (struct value){ name, operand, NULL, NO_NODE });
 }
