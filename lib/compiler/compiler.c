@@ -30,6 +30,13 @@ static void complete_groups(struct npu_compiler *compiler, const uint32_t *opera
 	}
 }
 
+static void add_to_estimate(struct npu_estimate *estimate, const struct npu_schedule *schedule)
+{
+	estimate->cycles += schedule->cycles;
+	NPU_FOR_EACH(layer, &schedule->segment->layers)
+		estimate->by_operation[(*layer)->operation] += (double)(*layer)->work.cycles;
+}
+
 static void compile_segment(struct npu_compiler *compiler, struct npu_operand_state *tensors,
 			    const uint32_t *operations, uint32_t count)
 {
@@ -54,6 +61,10 @@ static void compile_segment(struct npu_compiler *compiler, struct npu_operand_st
 	do
 		npu_schedule_choose(&schedule);
 	while (!npu_schedule_allocate(&schedule));
+	if (compiler->options.estimate) {
+		add_to_estimate(compiler->options.estimate, &schedule);
+		return;
+	}
 	if (compiler->options.graphviz)
 		npu_draw_schedule(&schedule);
 	npu_schedule_allocate_scratch(&schedule);
@@ -118,6 +129,7 @@ static int check_target(const struct npu_target *target, struct npu_diag *diag)
 
 static void start_over(struct npu_compiler *compiler)
 {
+	struct npu_estimate *estimate = compiler->options.estimate;
 	struct npu_plan *plan = compiler->plan;
 
 	npu_compiler_free_since(compiler, NULL);
@@ -125,6 +137,10 @@ static void start_over(struct npu_compiler *compiler)
 	compiler->scratch_bytes = plan->scratch_bytes = 0;
 	compiler->group_count = plan->peak_activation_bytes = 0;
 	compiler->error = 0;
+	if (estimate) {
+		estimate->cycles = 0;
+		memset(estimate->by_operation, 0, plan->placement_count * sizeof(double));
+	}
 	memset(compiler->known_blocks, 0, sizeof(compiler->known_blocks));
 	for (uint32_t index = 0; index < plan->placement_count; index++)
 		plan->placements[index].group = 0;

@@ -140,11 +140,18 @@ struct npu_plan {
 	uint32_t probe_count;
 };
 
+/* The cycles that the scheduler expects, on a bus between a fast one and a slow one. */
+struct npu_estimate {
+	double cycles;
+	double *by_operation; /* the caller's; those of its own layers, with no waiting */
+};
+
 struct npu_compile_options {
 	bool profile;	     /* jobs also write each command's times to the scratch region */
 	bool keep_tensors;   /* fuse nothing, and bind every operand that the engine writes */
 	uint32_t job_cycles; /* split jobs at this worst case; 0 for the watchdog's limit */
 	FILE *graphviz;	     /* if set, receives a graph for each stage */
+	struct npu_estimate *estimate; /* if set, is filled in, and no commands are written */
 };
 
 /*

@@ -378,6 +378,7 @@ void npu_schedule_choose(struct npu_schedule *schedule)
 	for (int i = 0; i < count; i++)
 		try_groups_from(&search, i);
 
+	schedule->cycles = search.boundaries[count].best[0].cycles;
 	schedule->groups.count = 0;
 	for (int end = count; end > 0;) {
 		const struct boundary *boundary = &search.boundaries[end];

@@ -36,6 +36,7 @@ struct npu_group {
 struct npu_schedule {
 	struct npu_segment *segment;
 	NPU_ARRAY(struct npu_group) groups;
+	double cycles;	   /* that the groups are expected to take */
 	uint32_t *budgets; /* for each layer, the on-chip bytes that its group may take */
 };
 
