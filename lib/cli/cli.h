@@ -23,6 +23,7 @@ int cli_compile(int argc, char **argv);
 int cli_conv(int argc, char **argv);
 int cli_devices(int argc, char **argv);
 int cli_disasm(int argc, char **argv);
+int cli_eval(int argc, char **argv);
 int cli_explain(int argc, char **argv);
 int cli_profile(int argc, char **argv);
 int cli_quantize(int argc, char **argv);

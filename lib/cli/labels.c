@@ -289,7 +289,30 @@ static void match_background(struct reading *reading)
 	}
 }
 
-static int assign(struct reading *reading, enum label_numbers numbers)
+/* Whether a line is all of words that head a table's columns, as "id,class_name" is. */
+static bool is_heading(const char *text)
+{
+	static const char *const words[] = { "label",	  "labels",	"class", "classes",
+					     "category",  "categories", "name",	 "names",
+					     "classname", "display",	"id",	 "idx",
+					     "index",	  "mid" };
+	static const char gaps[] = " \t,;:_-#\"";
+	bool known = false;
+
+	for (text += strspn(text, gaps); *text; text += strspn(text, gaps)) {
+		const size_t length = strcspn(text, gaps);
+
+		known = false;
+		for (size_t i = 0; i < sizeof(words) / sizeof(words[0]); i++)
+			known |= strlen(words[i]) == length && !strncasecmp(text, words[i], length);
+		if (!known)
+			return false;
+		text += length;
+	}
+	return known;
+}
+
+static int assign_labels(struct reading *reading, enum label_numbers numbers)
 {
 	bool loose;
 
@@ -302,6 +325,26 @@ static int assign(struct reading *reading, enum label_numbers numbers)
 	if (numbers == LABEL_NUMBERS_TEXT)
 		return assign_by_line(reading);
 	return loose ? assign_despite_loose_indexes(reading) : assign_unless_ambiguous(reading);
+}
+
+/* A heading is no label, even where it would make up for one that is missing. */
+static int assign(struct reading *reading, enum label_numbers numbers)
+{
+	struct lines *lines = &reading->lines;
+	const char *heading = lines->count ? lines->items->text : "";
+	int err;
+
+	if (!is_heading(heading) ||
+	    (numbers == LABEL_NUMBERS_TEXT && lines->count == reading->classes))
+		return assign_labels(reading, numbers);
+	lines->items++;
+	lines->count--;
+	err = assign_labels(reading, numbers);
+	return err ? npu_diag_wrap(
+			     reading->diag, err,
+			     "below its heading '%s', which --numbered-labels text would take for a label",
+			     heading)
+		   : 0;
 }
 
 bool labels_parse_numbers(const char *text, enum label_numbers *numbers)

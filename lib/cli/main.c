@@ -18,7 +18,8 @@ struct command {
 static const struct command commands[] = {
 	{ "run", cli_run, "Run a model on pictures or .npy files" },
 	{ "compile", cli_compile, "Compile a model and store the program" },
-	{ "quantize", cli_quantize, "Convert a float model to int8" },
+	{ "quantize", cli_quantize, "Convert a float model to integers" },
+	{ "eval", cli_eval, "Measure accuracy, or compare two models" },
 	{ "explain", cli_explain, "Show where each operation runs, and why" },
 	{ "profile", cli_profile, "Measure where the cycles go" },
 	{ "disasm", cli_disasm, "Print a model's command streams" },

@@ -6,6 +6,9 @@ cli_sources = files(
   'conv_list.c',
   'devices.c',
   'disasm.c',
+  'eval.c',
+  'eval_classes.c',
+  'eval_report.c',
   'explain.c',
   'guard.c',
   'hints.c',
@@ -14,9 +17,11 @@ cli_sources = files(
   'labels.c',
   'members.c',
   'output_folder.c',
+  'page.c',
   'pixels.c',
   'profile.c',
   'profile_json.c',
+  'progress.c',
   'quantize.c',
   'quantize_report.c',
   'results.c',
@@ -29,9 +34,12 @@ cli_sources = files(
   'text.c',
 )
 
-page = import('fs').read('profile.html')
-page = page.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
-configure_file(input: 'profile_page.h.in', output: 'profile_page.h', configuration: {'PAGE': page})
+foreach name : ['profile', 'quantize']
+  page = import('fs').read(name + '.html')
+  page = page.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
+  configure_file(input: 'page_text.h.in', output: name + '_page.h',
+                 configuration: {'NAME': name, 'PAGE': page})
+endforeach
 
 cli_needs = [dependency('jansson'), cc.find_library('m')]
 cli_parts = static_library('npu-cli', cli_sources, include_directories: includes,

@@ -3,11 +3,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/page.h"
 #include "cli/profile_json.h"
 #include "cli/profile_page.h"
 #include "cli/session.h"
-
-#define DATA_MARK "PROFILE_DATA"
 
 enum {
 	OPTION_TRACE = 0x200,
@@ -123,39 +122,6 @@ static void print_table(const struct profile *profile)
 		print_totals(session, &summary);
 }
 
-/* Within a script element only "<" is markup, and in JSON that occurs only in strings. */
-static void write_page(const char *json, FILE *out)
-{
-	const char *mark = strstr(profile_page, DATA_MARK);
-
-	fwrite(profile_page, 1, mark - profile_page, out);
-	for (; *json; json++) {
-		if (*json == '<')
-			fputs("\\u003c", out);
-		else
-			fputc(*json, out);
-	}
-	fputs(mark + strlen(DATA_MARK), out);
-}
-
-static int save(json_t *data, bool as_page, const char *path, struct npu_diag *diag)
-{
-	char *text = json_dumps(data, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(13));
-	struct npu_new_file file;
-	int err = text ? npu_new_file_open(&file, path, diag) : npu_diag_no_memory(diag);
-
-	if (!err) {
-		if (as_page)
-			write_page(text, file.stream);
-		else
-			fputs(text, file.stream);
-		err = npu_new_file_commit(&file, diag);
-	}
-	json_decref(data);
-	free(text);
-	return err;
-}
-
 static int measure(struct profile *profile, struct npu_diag *diag)
 {
 	struct session *session = &profile->session;
@@ -173,10 +139,10 @@ static int measure(struct profile *profile, struct npu_diag *diag)
 	err = npu_request_profile(session->request, &profile->result, diag);
 	err = session_end_run(session, err, diag);
 	if (!err && profile->trace)
-		err = save(profile_trace(profile->result, device), false, profile->trace, diag);
+		err = page_save(NULL, profile_trace(profile->result, device), profile->trace, diag);
 	if (!err && profile->html)
-		err = save(profile_json(profile->result, device, model, true), true, profile->html,
-			   diag);
+		err = page_save(profile_page, profile_json(profile->result, device, model, true),
+				profile->html, diag);
 	if (err)
 		return err;
 	if (profile->json)

@@ -1,16 +1,20 @@
 // SPDX-License-Identifier: MIT
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
+#include <string.h>
 
+#include "cli/progress.h"
 #include "cli/quantize_report.h"
 
 #define COLOURS 3
-#define MAX_NOTED_SKIPS 3
 
 enum {
 	OPTION_CALIBRATE = 0x200,
-	OPTION_ARRAY,
+	OPTION_GOAL,
+	OPTION_PRECISION,
+	OPTION_PLAIN,
+	OPTION_LAYERS,
+	OPTION_HTML,
 	OPTION_INT8_INPUTS,
 	OPTION_INT8_OUTPUTS,
 	OPTION_ACCEPT_LOSS,
@@ -23,13 +27,20 @@ struct pixel_span {
 	float low, high;
 };
 
+struct forced_layer {
+	const char *name;
+	enum npu_precision precision;
+};
+
 struct quantize {
 	struct session session;
-	const char *samples_path, *path;
-	const char **array_args;
-	uint32_t array_arg_count;
+	struct sample_options options;
+	const char *path, *html;
+	double goal; /* 0 unless it is given */
+	struct forced_layer *forced;
+	uint32_t forced_count;
 	uint32_t flags;
-	bool json;
+	bool json, all_layers;
 
 	struct samples samples;
 	struct pixel_span *spans; /* by input */
@@ -37,26 +48,56 @@ struct quantize {
 	struct npu_model *result;
 };
 
+static error_t parse_precision(struct quantize *quantize, char *arg, struct argp_state *state)
+{
+	char *equals = strrchr(arg, '=');
+	enum npu_precision precision;
+
+	if (!equals || equals == arg || !quantize_parse_precision(equals + 1, &precision)) {
+		argp_error(state, "--precision takes LAYER=int8, LAYER=int16 or LAYER=float");
+		return EINVAL;
+	}
+	if (!quantize->forced)
+		quantize->forced = calloc(state->argc, sizeof(*quantize->forced));
+	if (!quantize->forced)
+		return ENOMEM;
+	*equals = 0;
+	quantize->forced[quantize->forced_count++] = (struct forced_layer){ arg, precision };
+	return 0;
+}
+
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct quantize *quantize = state->input;
+	char *end;
 
 	switch (key) {
 	case ARGP_KEY_INIT:
 		session_adopt(&quantize->session, state);
+		state->child_inputs[2] = &quantize->options;
 		return 0;
 	case 'o':
 		quantize->path = arg;
 		return 0;
 	case OPTION_CALIBRATE:
-		quantize->samples_path = arg;
+		quantize->options.path = arg;
 		return 0;
-	case OPTION_ARRAY:
-		if (!quantize->array_args)
-			quantize->array_args = calloc(state->argc, sizeof(*quantize->array_args));
-		if (!quantize->array_args)
-			return ENOMEM;
-		quantize->array_args[quantize->array_arg_count++] = arg;
+	case OPTION_GOAL:
+		quantize->goal = strtod(arg, &end);
+		if (*end || !(quantize->goal >= NPU_QUANTIZE_MIN_GOAL && quantize->goal < 1))
+			argp_error(state, "--goal takes a cosine from %g to below 1, such as 0.995",
+				   NPU_QUANTIZE_MIN_GOAL);
+		return 0;
+	case OPTION_PRECISION:
+		return parse_precision(quantize, arg, state);
+	case OPTION_PLAIN:
+		quantize->flags |= NPU_QUANTIZE_PLAIN;
+		return 0;
+	case OPTION_LAYERS:
+		quantize->all_layers = true;
+		return 0;
+	case OPTION_HTML:
+		quantize->html = arg;
 		return 0;
 	case OPTION_ACCEPT_LOSS:
 		quantize->flags |= NPU_QUANTIZE_ACCEPT_LOSS;
@@ -74,9 +115,9 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		quantize->json = true;
 		return 0;
 	case ARGP_KEY_END:
-		if (!quantize->samples_path || !quantize->path)
+		if (!quantize->options.path || !quantize->path)
 			argp_error(state, "%s is missing",
-				   quantize->samples_path ? "-o FILE" : "--calibrate FOLDER");
+				   quantize->options.path ? "-o FILE" : "--calibrate FOLDER");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -89,9 +130,19 @@ static const struct argp_option options[] = {
 	  "such file. An array may be a stack of samples. For several inputs, name a subfolder, "
 	  "a .npy file or an array of a .npz file after each",
 	  0 },
-	{ "array", OPTION_ARRAY, "[INPUT=]NAME", 0,
-	  "The array of a .npz file that holds the samples, where that is not plain", 0 },
 	{ "output", 'o', "FILE", 0, "Where to store the program", 0 },
+	{ "goal", OPTION_GOAL, "COSINE", 0,
+	  "Widen layers, at any cost, until every output keeps this cosine to float. Without it the "
+	  "aim is 0.99, for up to 30 % more cycles",
+	  0 },
+	{ "precision", OPTION_PRECISION, "LAYER=TYPE", 0,
+	  "Force int8, int16 or float on a layer. LAYER is a name, a shell pattern, or # and a number",
+	  0 },
+	{ "plain", OPTION_PLAIN, NULL, 0,
+	  "Give every tensor 8 bits between its extremes, and improve nothing", 0 },
+	{ "layers", OPTION_LAYERS, NULL, 0, "List every layer, with its error", 0 },
+	{ "html", OPTION_HTML, "FILE", 0, "Write a page that plots the error along the network",
+	  0 },
 	{ "int8-inputs", OPTION_INT8_INPUTS, NULL, 0, "Make float inputs int8", 0 },
 	{ "int8-outputs", OPTION_INT8_OUTPUTS, NULL, 0, "Make float outputs int8", 0 },
 	{ "accept-loss", OPTION_ACCEPT_LOSS, NULL, 0,
@@ -106,6 +157,7 @@ static const struct argp_option options[] = {
 static const struct argp_child children[] = {
 	{ .argp = &session_model_argp },
 	{ .argp = &session_pixel_argp },
+	{ .argp = &samples_argp },
 	{ 0 },
 };
 
@@ -114,9 +166,10 @@ static const struct argp argp = {
 	.parser = parse_option,
 	.children = children,
 	.args_doc = "MODEL --calibrate FOLDER -o FILE",
-	.doc = "Convert a float, float16 or dynamic-range model to int8, which the engine runs, and "
-	       "judge its outputs against the float model's. If they are ruined, nothing is "
-	       "written. FILE is a MODEL for the other commands, and not a .tflite file.\v"
+	.doc = "Convert a float, float16 or dynamic-range model to 8 bits, which the engine runs, "
+	       "and to 16 bits where its accuracy needs them. Its outputs are judged against the "
+	       "float model's, and if they are ruined, nothing is written. FILE is a MODEL for the "
+	       "other commands, and not a .tflite file.\v"
 	       "Examples:\n"
 	       "  npu quantize float.tflite --calibrate photos --pixels 0..1 -o model.npu\n"
 	       "  npu quantize float.tflite --calibrate samples.npz -o model.npu",
@@ -170,8 +223,7 @@ static int calibrate_with(void *context, const char *name, const struct npu_arra
 		    quantize->spans[k].source == NPU_PIXELS_RECORDED)
 			err = check_pixel_span(&quantize->spans[k], &inputs[k], diag);
 	}
-	if (isatty(STDERR_FILENO))
-		fprintf(stderr, "calibrating with sample %zu\r", samples->count + 1);
+	progress_draw(samples_fraction(samples), "calibrating with sample %zu", samples->count + 1);
 	return err
 		       ?: npu_quantizer_calibrate_named(quantize->quantizer, name, inputs,
 							samples->input_count, diag);
@@ -192,20 +244,33 @@ static int span_all_pixels(struct quantize *quantize, struct npu_diag *diag)
 	return err;
 }
 
-static void note_skipped(const json_t *skipped)
+static int show_progress(void *context, const char *activity, double fraction)
 {
-	const size_t count = json_array_size(skipped);
+	(void)context;
+	progress_draw(fraction, "%s", activity);
+	return 0;
+}
 
-	for (size_t i = 0; i < count && i < MAX_NOTED_SKIPS; i++)
-		cli_note("%s holds no samples", json_string_value(json_array_get(skipped, i)));
-	if (count > MAX_NOTED_SKIPS)
-		cli_note("nor do %zu more, which --json lists", count - MAX_NOTED_SKIPS);
+static int create_quantizer(struct quantize *quantize, struct npu_diag *diag)
+{
+	int err = npu_quantizer_create(quantize->session.model, &quantize->quantizer, diag);
+
+	if (err)
+		return err;
+	npu_quantizer_set_progress(quantize->quantizer, show_progress, NULL);
+	err = npu_quantizer_set_device(quantize->quantizer, quantize->session.device, diag);
+	if (!err && quantize->goal)
+		err = npu_quantizer_set_goal(quantize->quantizer, quantize->goal, diag);
+	for (uint32_t i = 0; !err && i < quantize->forced_count; i++)
+		err = npu_quantizer_force_layer(quantize->quantizer, quantize->forced[i].name,
+						quantize->forced[i].precision, diag);
+	return err;
 }
 
 static int calibrate(struct quantize *quantize, struct npu_diag *diag)
 {
 	struct samples *samples = &quantize->samples;
-	int err = samples_find(samples, &quantize->session, quantize->samples_path, diag);
+	int err = samples_find(samples, &quantize->session, &quantize->options, diag);
 
 	if (err)
 		return err;
@@ -214,15 +279,12 @@ static int calibrate(struct quantize *quantize, struct npu_diag *diag)
 		return npu_diag_no_memory(diag);
 	for (uint32_t k = 0; k < samples->input_count; k++)
 		quantize->spans[k] = find_pixel_span(quantize->session.model, k);
-	for (uint32_t i = 0; !err && i < quantize->array_arg_count; i++)
-		err = samples_name_array(samples, quantize->array_args[i], diag);
-	err = err ?: npu_quantizer_create(quantize->session.model, &quantize->quantizer, diag);
+	err = create_quantizer(quantize, diag);
 	err = err ?: samples_for_each(samples, calibrate_with, quantize, diag);
-	if (isatty(STDERR_FILENO))
-		fputs("\033[K", stderr);
+	progress_wipe();
 	if (err)
 		return err;
-	note_skipped(samples->skipped);
+	samples_note_skipped(samples);
 	return span_all_pixels(quantize, diag);
 }
 
@@ -238,12 +300,9 @@ static int convert(struct quantize *quantize, struct npu_diag *diag)
 {
 	int err;
 
-	if (isatty(STDERR_FILENO))
-		fputs("comparing with the float model\r", stderr);
 	err = npu_quantizer_finish(quantize->quantizer, quantize->flags | NPU_QUANTIZE_ACCEPT_LOSS,
 				   &quantize->result, diag);
-	if (isatty(STDERR_FILENO))
-		fputs("\033[K", stderr);
+	progress_wipe();
 	if (err == -EDOM)
 		return suggest("Give typical samples, all prepared alike, or use --accept-strays",
 			       err, diag);
@@ -264,22 +323,24 @@ static int conclude(const struct quantize *quantize, struct npu_diag *diag)
 {
 	struct npu_diag verdict;
 	const int judged = npu_quantizer_judge(quantize->quantizer, &verdict);
-	const struct quantize_report report = {
+	struct quantize_report report = {
 		.quantizer = quantize->quantizer,
 		.samples = &quantize->samples,
 		.path = quantize->path,
 		.why_ruined = judged ? verdict.message : NULL,
 		.written = !judged || (quantize->flags & NPU_QUANTIZE_ACCEPT_LOSS),
 	};
-	int err = 0;
+	int err = npu_quantizer_get_summary(quantize->quantizer, &report.summary, diag);
 
 	if (judged && judged != -ERANGE)
 		return npu_diag_fail(diag, judged, "%s", verdict.message);
-	if (report.written)
+	if (!err && quantize->html)
+		err = quantize_report_save_page(&report, quantize->html, diag);
+	if (!err && report.written)
 		err = store(quantize, diag);
 	if (!err)
 		err = quantize->json ? quantize_report_json(&report, diag)
-				     : quantize_report_print(&report, diag);
+				     : quantize_report_print(&report, quantize->all_layers, diag);
 	if (err || report.written)
 		return err;
 	fflush(stdout);
@@ -296,6 +357,9 @@ int cli_quantize(int argc, char **argv)
 	cli_parse(&argp, argc, argv, &quantize);
 	err = guard_stdout(&quantize.session.guard, &diag);
 	err = err ?: guard_write(&quantize.session.guard, quantize.path, "the file of -o", &diag);
+	err = err
+		      ?: guard_write(&quantize.session.guard, quantize.html, "the file of --html",
+				     &diag);
 	err = err ?: guard_program_name(quantize.path, &diag);
 	err = err ?: session_open(&quantize.session, &diag);
 	err = err ?: calibrate(&quantize, &diag);
@@ -307,6 +371,7 @@ int cli_quantize(int argc, char **argv)
 	samples_release(&quantize.samples);
 	session_close(&quantize.session);
 	free(quantize.spans);
-	free((void *)quantize.array_args);
+	free(quantize.forced);
+	free((void *)quantize.options.arrays);
 	return cli_finish(err, &diag);
 }

@@ -7,7 +7,11 @@
 
 #include "cli/samples.h"
 
+/* Reads "int8", "int16" or "float". */
+bool quantize_parse_precision(const char *text, enum npu_precision *precision);
+
 struct quantize_report {
+	struct npu_quantize_summary summary;
 	const struct npu_quantizer *quantizer;
 	const struct samples *samples;
 	const char *path;
@@ -15,7 +19,10 @@ struct quantize_report {
 	bool written;
 };
 
-int quantize_report_print(const struct quantize_report *report, struct npu_diag *diag);
+int quantize_report_save_page(const struct quantize_report *report, const char *path,
+			      struct npu_diag *diag);
+int quantize_report_print(const struct quantize_report *report, bool all_layers,
+			  struct npu_diag *diag);
 int quantize_report_json(const struct quantize_report *report, struct npu_diag *diag);
 
 #endif

@@ -9,6 +9,31 @@
 #include <string.h>
 #include <unistd.h>
 
+#define OPTION_ARRAY 0x300
+#define MAX_NOTED_SKIPS 3
+
+static error_t parse_option(int key, char *arg, struct argp_state *state)
+{
+	struct sample_options *options = state->input;
+
+	if (key != OPTION_ARRAY)
+		return ARGP_ERR_UNKNOWN;
+	if (!options->arrays)
+		options->arrays = calloc(state->argc, sizeof(*options->arrays));
+	if (!options->arrays)
+		return ENOMEM;
+	options->arrays[options->array_count++] = arg;
+	return 0;
+}
+
+static const struct argp_option array_options[] = {
+	{ "array", OPTION_ARRAY, "[INPUT=]NAME", 0,
+	  "The array of a .npz file that holds the samples, where that is not plain", 0 },
+	{ 0 },
+};
+
+const struct argp samples_argp = { .options = array_options, .parser = parse_option };
+
 static const char *input_name(const struct samples *samples, uint32_t input)
 {
 	struct npu_operand_info info;
@@ -97,37 +122,8 @@ static int find_for_several_inputs(struct samples *samples, const char *path, st
 	return err;
 }
 
-int samples_find(struct samples *samples, struct session *session, const char *path,
-		 struct npu_diag *diag)
-{
-	const uint32_t count = npu_model_input_count(session->model);
-	int err;
-
-	*samples = (struct samples){
-		.session = session,
-		.sources = calloc(count + 1, sizeof(*samples->sources)),
-		.inputs = calloc(count + 1, sizeof(*samples->inputs)),
-		.skipped = json_array(),
-	};
-	if (!samples->sources || !samples->inputs)
-		return npu_diag_no_memory(diag);
-	if (!count)
-		return npu_diag_fail(diag, -EINVAL, "the model has no input to calibrate");
-	samples->input_count = count;
-	err = count > 1
-		      ? find_for_several_inputs(samples, path, diag)
-		      : sample_files_find(&samples->sources->files, path, &samples->skipped, diag);
-	for (uint32_t k = 0; k < count; k++) {
-		const struct sample_files *files = &samples->sources[k].files;
-
-		for (size_t i = 0; !err && i < files->count; i++)
-			err = guard_read(&session->guard, files->items[i].path,
-					 "a calibration sample", diag);
-	}
-	return err;
-}
-
-int samples_name_array(struct samples *samples, const char *argument, struct npu_diag *diag)
+/* The argument is NAME or INPUT=NAME. */
+static int name_array(struct samples *samples, const char *argument, struct npu_diag *diag)
 {
 	const char *equals = strchr(argument, '=');
 	char *name = equals ? strndup(argument, equals - argument) : NULL;
@@ -146,6 +142,38 @@ int samples_name_array(struct samples *samples, const char *argument, struct npu
 		return npu_diag_wrap(diag, input, "--array %s", argument);
 	samples->sources[input].array_name = equals ? equals + 1 : argument;
 	return 0;
+}
+
+int samples_find(struct samples *samples, struct session *session,
+		 const struct sample_options *options, struct npu_diag *diag)
+{
+	const uint32_t count = npu_model_input_count(session->model);
+	const char *path = options->path;
+	int err;
+
+	*samples = (struct samples){
+		.session = session,
+		.sources = calloc(count + 1, sizeof(*samples->sources)),
+		.inputs = calloc(count + 1, sizeof(*samples->inputs)),
+		.skipped = json_array(),
+	};
+	if (!samples->sources || !samples->inputs)
+		return npu_diag_no_memory(diag);
+	if (!count)
+		return npu_diag_fail(diag, -EINVAL, "the model has no input to give samples to");
+	samples->input_count = count;
+	err = count > 1
+		      ? find_for_several_inputs(samples, path, diag)
+		      : sample_files_find(&samples->sources->files, path, &samples->skipped, diag);
+	for (uint32_t k = 0; k < count; k++) {
+		const struct sample_files *files = &samples->sources[k].files;
+
+		for (size_t i = 0; !err && i < files->count; i++)
+			err = guard_read(&session->guard, files->items[i].path, "a sample", diag);
+	}
+	for (uint32_t i = 0; !err && i < options->array_count; i++)
+		err = name_array(samples, options->arrays[i], diag);
+	return err;
 }
 
 static int open_file(struct samples *samples, uint32_t input, size_t index, struct npu_diag *diag)
@@ -268,6 +296,7 @@ static int consume_sample(struct samples *samples, uint32_t index, sample_fn *co
 	struct npu_diag name;
 	int err = 0;
 
+	samples->index = index;
 	for (uint32_t k = samples->input_count; !err && k-- > 0;) {
 		name_sample(&samples->sources[k], index, &name);
 		npu_array_release(&samples->inputs[k]);
@@ -285,6 +314,7 @@ static int consume_part(struct samples *samples, uint32_t part, sample_fn *consu
 	const struct sample_source *first = samples->sources;
 	int err = 0;
 
+	samples->part = part;
 	for (uint32_t k = 0; !err && k < samples->input_count; k++) {
 		const struct sample_source *source = &samples->sources[k];
 
@@ -308,6 +338,7 @@ int samples_for_each(struct samples *samples, sample_fn *consume, void *context,
 	int err = 0;
 
 	for (size_t i = 0; !err && i < first->files.count; i++) {
+		samples->file = i;
 		for (uint32_t k = 0; !err && k < samples->input_count; k++)
 			err = open_file(samples, k, i, diag);
 		if (!err && samples->input_count > 1)
@@ -322,6 +353,37 @@ int samples_for_each(struct samples *samples, sample_fn *consume, void *context,
 			close_file(&samples->sources[k]);
 	}
 	return err;
+}
+
+double samples_fraction(const struct samples *samples)
+{
+	const struct sample_source *first = samples->sources;
+	const double of_file = (samples->part + (double)samples->index / first->stack.count) /
+			       (first->members.count ?: 1);
+
+	return ((double)samples->file + of_file) / (double)first->files.count;
+}
+
+int samples_fit_other(const struct samples *samples, uint32_t input, const struct npu_model *other,
+		      uint32_t its_input, struct npu_array *array, struct npu_diag *diag)
+{
+	const struct sample_source *source = &samples->sources[input];
+
+	if (source->file->content == NPU_CONTENT_PICTURE)
+		return npu_model_read_input(other, its_input, source->file->path, NULL, array,
+					    diag);
+	return stack_fit(&source->stack, samples->index, other, its_input, array, diag);
+}
+
+void samples_note_skipped(const struct samples *samples)
+{
+	const size_t count = json_array_size(samples->skipped);
+
+	for (size_t i = 0; i < count && i < MAX_NOTED_SKIPS; i++)
+		cli_note("%s holds no samples",
+			 json_string_value(json_array_get(samples->skipped, i)));
+	if (count > MAX_NOTED_SKIPS)
+		cli_note("nor do %zu more, which --json lists", count - MAX_NOTED_SKIPS);
 }
 
 void samples_release(struct samples *samples)

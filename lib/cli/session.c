@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#define BAR_WIDTH 30
+#include "cli/progress.h"
 
 enum {
 	OPTION_CACHE = 0x100,
@@ -110,28 +110,30 @@ int session_need_engine(const struct session *session, struct npu_diag *diag)
 
 static void draw_progress(void *context, double fraction, uint64_t cycles)
 {
-	struct session *session = context;
-	char bar[BAR_WIDTH + 1] = "";
+	(void)context;
+	progress_draw(fraction, "%" PRIu64 " cycles", cycles);
+}
 
-	for (int i = 0; i < BAR_WIDTH; i++)
-		bar[i] = i < fraction * BAR_WIDTH ? '#' : '.';
-	fprintf(stderr, "\r[%s] %3.0f %%  %" PRIu64 " cycles", bar, 100 * fraction, cycles);
-	session->shows_progress = true;
+int session_create_request(const struct session *session, struct npu_model *model,
+			   struct npu_request **request, struct npu_diag *diag)
+{
+	const struct npu_program_config config = { .deferred = true };
+	struct npu_program *program;
+	int err = npu_program_compile_with(model, session->device, &config, &program, diag);
+
+	err = err ?: npu_request_create(program, request, diag);
+	npu_program_destroy(program);
+	return err;
 }
 
 static int make_request(struct session *session, struct npu_diag *diag)
 {
-	const struct npu_program_config config = { .deferred = true };
-	struct npu_program *program;
-	int err =
-		npu_program_compile_with(session->model, session->device, &config, &program, diag);
+	int err = session_create_request(session, session->model, &session->request, diag);
 
-	err = err ?: npu_request_create(program, &session->request, diag);
-	npu_program_destroy(program);
 	for (uint32_t k = 0; !err && k < npu_model_input_count(session->model); k++)
 		err = npu_request_set_input_array(session->request, k, &session->inputs[k], diag);
 	if (!err && isatty(STDERR_FILENO))
-		err = npu_request_set_progress(session->request, draw_progress, session, diag);
+		err = npu_request_set_progress(session->request, draw_progress, NULL, diag);
 	return err ?: npu_request_explain(session->request, &session->explanation, diag);
 }
 
@@ -149,9 +151,7 @@ int session_prepare(struct session *session, struct npu_diag *diag)
 
 int session_end_run(struct session *session, int result, struct npu_diag *diag)
 {
-	if (session->shows_progress)
-		fprintf(stderr, "\r%*s\r", BAR_WIDTH + 32, "");
-	session->shows_progress = false;
+	progress_wipe();
 	return result < 0 ? npu_diag_wrap(diag, result, "%s", session->model_path) : 0;
 }
 

@@ -22,7 +22,6 @@ struct session {
 	struct npu_explanation *explanation; /* of the request */
 	struct npu_summary summary;
 	double load_ms, compile_ms;
-	bool shows_progress;
 };
 
 /* Children of a subcommand's parser, whose input is a session. */
@@ -36,7 +35,10 @@ void session_adopt(struct session *session, struct argp_state *state);
 
 /* Loads the model and opens the device. The guard learns of their files, and of the inputs'. */
 int session_open(struct session *session, struct npu_diag *diag);
-/* After that, reads the inputs and makes a prepared request. Without --input they are zeros. */
+/* A request for any model on the session's device, which compiles when it knows its shapes. */
+int session_create_request(const struct session *session, struct npu_model *model,
+			   struct npu_request **request, struct npu_diag *diag);
+/* After opening, reads the inputs and makes a prepared request. Without --input they are zeros. */
 int session_prepare(struct session *session, struct npu_diag *diag);
 /*
  * A long run draws a progress bar if stderr is a terminal. This takes the run's result, wipes the

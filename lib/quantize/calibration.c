@@ -12,6 +12,7 @@
 
 #define MAX_KEPT_BYTES ((uint64_t)128 << 20)
 #define MIN_KEPT_SAMPLES 8
+#define GOLDEN_FRACTION 0x9e3779b9U
 
 static size_t input_bytes(const struct npu_graph *graph, uint32_t input)
 {
@@ -40,6 +41,12 @@ static const void **copy_inputs(const struct npu_graph *graph, const void *const
 	return copy;
 }
 
+/* Multiples of the golden ratio spread evenly, and keep step with no period in the samples. */
+bool npu_calibration_holds_out(const struct npu_calibration *calibration)
+{
+	return (calibration->count + 1) * GOLDEN_FRACTION >> 30 == 3;
+}
+
 /*
  * Reservoir sampling: once there is no more room, sample n takes a random place with the chance
  * room / n. Every sample is then as likely to stay, however the caller has sorted them.
@@ -65,7 +72,8 @@ static int keep(struct npu_calibration *calibration, const struct npu_graph *gra
 		memmove(kept + place, kept + place + 1,
 			(--calibration->kept_count - place) * sizeof(*kept));
 	}
-	kept[calibration->kept_count++].inputs = copy;
+	kept[calibration->kept_count++] =
+		(struct npu_kept_sample){ copy, npu_calibration_holds_out(calibration) };
 	return 0;
 }
 
@@ -99,6 +107,7 @@ int npu_calibration_add(struct npu_calibration *calibration, const struct npu_gr
 			note.extents[k] =
 				npu_sample_extent(inputs[k], npu_shape_elements(&input->shape));
 	}
+	calibration->held_out_count += npu_calibration_holds_out(calibration);
 	calibration->notes[calibration->count++] = note;
 	return 0;
 }

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Chooses the operations to convert, and the range of each tensor. */
+/* Chooses the operations to convert, and settles the range of each tensor. */
 #include <float.h>
 #include <math.h>
 
@@ -12,49 +12,44 @@
 #define MAX_MERGED_RATIO 64
 /* Past this, an addend is a mask and not a signal. */
 #define MAX_ADDED_RATIO 4096
+/* A table with shorter rows holds coordinates or the like, and would hardly shrink. */
+#define MIN_EMBEDDING_WIDTH 8
 
-void npu_value_range_extend(struct npu_value_range *range, const float *values, size_t count)
+static double width(const struct npu_scheme *scheme, uint32_t operand)
 {
-	float min = range->min, max = range->max;
-	bool has_nan = false;
-
-	for (size_t i = 0; i < count; i++) {
-		min = values[i] < min ? values[i] : min;
-		max = values[i] > max ? values[i] : max;
-		has_nan |= isnan(values[i]);
-	}
-	range->min = min;
-	range->max = has_nan ? INFINITY : max;
+	return npu_value_range_width(&scheme->tensors[operand].range);
 }
 
-static double width(const struct npu_value_range *range)
+static bool is_embedding(const struct npu_graph *graph, const struct npu_operation *op)
 {
-	return (double)range->max - range->min;
+	const struct npu_operand *table = npu_operation_input(graph, op, 0);
+
+	return op->type == NPU_OP_GATHER && table->data && table->shape.rank == 2 &&
+	       table->shape.dims[1] >= MIN_EMBEDDING_WIDTH && !op->attr.axis &&
+	       !op->attr.batch_axes;
 }
 
-struct npu_quant npu_value_range_encoding(const struct npu_value_range *range)
+enum npu_conversion npu_conversion_of(const struct npu_graph *graph, const struct npu_operation *op)
 {
-	float scale = (float)(width(range) / 255);
-
-	if (scale < FLT_MIN)
-		scale = 1.0f / 256;
-	return (struct npu_quant){
-		.scale = scale,
-		.zero_point = npu_clamp(INT8_MIN - lroundf(range->min / scale), INT8_MIN, INT8_MAX),
-	};
-}
-
-static enum npu_conversion conversion_of(enum npu_op_type type)
-{
+	const enum npu_op_type type = op->type;
 	const struct npu_op_definition *definition = npu_op_definition(type);
 
+	if (is_embedding(graph, op))
+		return NPU_CONVERT_EMBEDDING;
+	if (type == NPU_OP_GATHER)
+		return npu_operation_input(graph, op, 1)->data ? NPU_CONVERT_PRESERVING
+							       : NPU_CONVERT_NOT;
+	if (type == NPU_OP_LAYER_NORM || type == NPU_OP_RMS_NORM)
+		return op->attr.axis == npu_operation_output(graph, op, 0)->shape.rank - 1
+			       ? NPU_CONVERT_NORM
+			       : NPU_CONVERT_NOT;
 	if (definition->output_range == NPU_RANGE_STATED)
 		return NPU_CONVERT_IDENTITY;
 	if (definition->output_range == NPU_RANGE_OF_INPUTS)
 		return NPU_CONVERT_MERGING;
 	if (definition->output_range == NPU_RANGE_OF_INPUT || definition->view)
 		return NPU_CONVERT_PRESERVING;
-	if (definition->gentle)
+	if (definition->gentle || type == NPU_OP_SOFTMAX)
 		return NPU_CONVERT_RESCALING;
 	if (!npu_engine_has_operator(type))
 		return NPU_CONVERT_NOT;
@@ -99,6 +94,8 @@ static struct npu_value_range stated_range(const struct npu_graph *graph,
 	const struct npu_operand *output = npu_operation_output(graph, op, 0);
 	float min = fminf(op->attr.min, 0), max = fmaxf(op->attr.max, 0);
 
+	if (op->type == NPU_OP_SOFTMAX)
+		return range_of_encoding(1.0F / 256, INT8_MIN, INT8_MIN, INT8_MAX);
 	if (definition->int8_output.scale)
 		return range_of_encoding(definition->int8_output.scale,
 					 definition->int8_output.zero_point, INT8_MIN, INT8_MAX);
@@ -116,13 +113,13 @@ static struct npu_value_range stated_range(const struct npu_graph *graph,
 					 true };
 }
 
-static void fix_stated_ranges(struct npu_scheme *scheme)
+void npu_scheme_fix_stated_ranges(struct npu_scheme *scheme)
 {
 	const struct npu_graph *graph = scheme->graph;
 
 	for (uint32_t i = 0; i < graph->operation_count; i++) {
 		const struct npu_operation *op = &graph->operations[i];
-		enum npu_conversion conversion = conversion_of(op->type);
+		enum npu_conversion conversion = npu_conversion_of(scheme->graph, op);
 		struct npu_value_range range;
 
 		if (conversion == NPU_CONVERT_NOT)
@@ -130,12 +127,16 @@ static void fix_stated_ranges(struct npu_scheme *scheme)
 		range = stated_range(graph, op);
 		if (!range.fixed)
 			continue;
-		scheme->ranges[op->outputs[0]] = range;
+		scheme->tensors[op->outputs[0]].range = range;
+		if (conversion != NPU_CONVERT_IDENTITY)
+			scheme->tensors[op->outputs[0]].extremes =
+				(struct npu_value_range){ -1, 1, true };
 		/* The layer before can then round and clamp in this operation's place. */
-		if (conversion == NPU_CONVERT_IDENTITY && !scheme->ranges[op->inputs[0]].fixed &&
+		if (conversion == NPU_CONVERT_IDENTITY &&
+		    !scheme->tensors[op->inputs[0]].range.fixed &&
 		    graph->operands[op->inputs[0]].consumers == 1 &&
 		    !graph->operands[op->inputs[0]].is_output)
-			scheme->ranges[op->inputs[0]] = range;
+			scheme->tensors[op->inputs[0]].range = range;
 	}
 }
 
@@ -145,7 +146,7 @@ static double input_ratio(const struct npu_scheme *scheme, const struct npu_oper
 	double widest = 0, narrowest = INFINITY;
 
 	for (uint32_t i = 0; i < op->input_count; i++) {
-		double input = width(&scheme->ranges[op->inputs[i]]);
+		double input = width(scheme, op->inputs[i]);
 
 		widest = fmax(widest, input);
 		if (input > 0 && !scheme->graph->operands[op->inputs[i]].data)
@@ -157,8 +158,32 @@ static double input_ratio(const struct npu_scheme *scheme, const struct npu_oper
 /* The bias's range, in steps of the input. */
 static double bias_steps(const struct npu_scheme *scheme, const struct npu_operation *op)
 {
-	return width(&scheme->ranges[op->inputs[2]]) /
-	       npu_value_range_encoding(&scheme->ranges[op->inputs[0]]).scale;
+	return width(scheme, op->inputs[2]) /
+	       npu_value_range_encoding(&scheme->tensors[op->inputs[0]].range).scale;
+}
+
+/* Why an operation stays in float for what its tensors are, whatever their ranges. */
+static const char *role_obstacle(const struct npu_scheme *scheme, const struct npu_operation *op)
+{
+	const enum npu_purpose role = scheme->tensors[op->outputs[0]].role;
+
+	if (npu_operation_macs(scheme->graph, op))
+		return NULL;
+	if (role == NPU_TENSOR_MASK || role == NPU_TENSOR_MASK_SOURCE)
+		return "it computes a mask";
+	if (op->type == NPU_OP_SOFTMAX && scheme->tensors[op->inputs[0]].role < NPU_TENSOR_SCORES)
+		return "its probabilities need more than 8 bits";
+	for (uint32_t slot = 0; slot < op->input_count; slot++) {
+		const struct npu_operand *input = npu_operation_input(scheme->graph, op, slot);
+
+		if (!npu_operand_is_real(input))
+			continue;
+		if (scheme->tensors[op->inputs[slot]].role == NPU_TENSOR_COORDINATE)
+			return "coordinates are never rounded";
+		if (scheme->tensors[op->inputs[slot]].role == NPU_TENSOR_FEATURES)
+			return "it brings the input's features to one size";
+	}
+	return NULL;
 }
 
 static const char *obstacle(const struct npu_scheme *scheme, const struct npu_operation *op,
@@ -167,32 +192,38 @@ static const char *obstacle(const struct npu_scheme *scheme, const struct npu_op
 	static const char not_finite[] = "it meets infinite or NaN values";
 	const struct npu_graph *graph = scheme->graph;
 	const bool adds = npu_op_definition(op->type)->adds;
+	const bool has_weights =
+		conversion == NPU_CONVERT_WEIGHTED || conversion == NPU_CONVERT_NORM;
 	bool finite;
 
+	if (conversion == NPU_CONVERT_EMBEDDING)
+		return isfinite(width(scheme, op->inputs[0])) ? NULL : not_finite;
 	if (conversion == NPU_CONVERT_NOT && could_be_table(graph, op))
 		return "it is not between 8-bit layers, and rounding for its sake would lose too much";
 	if (conversion == NPU_CONVERT_NOT)
 		return "the engine has no 8-bit form of it";
-	if (conversion == NPU_CONVERT_IDENTITY && !isfinite(width(&scheme->ranges[op->inputs[0]])))
+	if (conversion == NPU_CONVERT_IDENTITY && !isfinite(width(scheme, op->inputs[0])))
 		return not_finite;
 	if (conversion == NPU_CONVERT_IDENTITY)
 		return stated_range(graph, op).fixed ? NULL : "its range is not of 8 bits";
-	if (conversion == NPU_CONVERT_PRESERVING && op->input_count > 1)
+	if (op->type == NPU_OP_PAD && op->input_count > 1)
 		return "it pads with a value other than zero";
 	/* A variance that rounds to 0 would make the normalisation after it infinite. */
 	if (conversion == NPU_CONVERT_RESCALING && npu_op_definition(op->type)->elementwise &&
 	    !adds && op->input_count == 2 && op->inputs[0] == op->inputs[1])
 		return "a square needs more than 8 bits";
 
-	finite = isfinite(width(&scheme->ranges[op->outputs[0]]));
+	finite = isfinite(width(scheme, op->outputs[0]));
 	for (uint32_t i = 0; i < op->input_count; i++) {
 		const struct npu_operand *input = npu_operation_input(graph, op, i);
 
+		if ((!input && conversion == NPU_CONVERT_NORM) || (i && op->type == NPU_OP_GATHER))
+			continue;
 		if (!npu_operand_is_real(input))
 			return "not all of its inputs are float32";
-		if (conversion == NPU_CONVERT_WEIGHTED && i > 0 && !input->data)
+		if (has_weights && i > 0 && !input->data)
 			return "its weights are not constant";
-		finite &= isfinite(width(&scheme->ranges[op->inputs[i]]));
+		finite &= isfinite(width(scheme, op->inputs[i]));
 	}
 	if (!finite)
 		return not_finite;
@@ -221,15 +252,16 @@ static const char isolated[] = "no 8-bit layer is next to it";
 static struct npu_choice first_choice(const struct npu_scheme *scheme,
 				      const struct npu_operation *op)
 {
-	enum npu_conversion conversion = conversion_of(op->type);
+	enum npu_conversion conversion = npu_conversion_of(scheme->graph, op);
 	const char *why;
 
 	if (!touches_float(scheme->graph, op))
 		return (struct npu_choice){};
-	why = obstacle(scheme, op, conversion);
+	why = role_obstacle(scheme, op) ?: obstacle(scheme, op, conversion);
 	if (why)
 		return (struct npu_choice){ .why_float = why };
-	if (conversion == NPU_CONVERT_IDENTITY || npu_operation_macs(scheme->graph, op))
+	if (conversion == NPU_CONVERT_IDENTITY || conversion == NPU_CONVERT_EMBEDDING ||
+	    npu_operation_macs(scheme->graph, op))
 		return (struct npu_choice){ .conversion = conversion };
 	return (struct npu_choice){ .why_float = isolated };
 }
@@ -239,9 +271,11 @@ static void spread(struct npu_scheme *scheme, uint32_t neighbour, uint32_t index
 {
 	if (neighbour == NPU_NONE || index == NPU_NONE)
 		return;
-	if (scheme->choices[neighbour].conversion && scheme->choices[index].why_float == isolated)
+	if (npu_choice_is_integer(&scheme->choices[neighbour]) &&
+	    scheme->choices[index].why_float == isolated)
 		scheme->choices[index] = (struct npu_choice){
-			.conversion = conversion_of(scheme->graph->operations[index].type),
+			.conversion =
+				npu_conversion_of(scheme->graph, &scheme->graph->operations[index]),
 		};
 }
 
@@ -256,33 +290,28 @@ static uint32_t producer(const struct npu_graph *graph, const struct npu_operati
 /* Gives inputs the range of the output that they are copied to, which saves rescaling them. */
 static void share_range(struct npu_scheme *scheme, const struct npu_operation *op)
 {
-	const struct npu_value_range *output = &scheme->ranges[op->outputs[0]];
+	const struct npu_tensor_facts *output = &scheme->tensors[op->outputs[0]];
 
 	for (uint32_t i = 0; i < op->input_count; i++) {
 		const struct npu_operand *operand = npu_operation_input(scheme->graph, op, i);
-		struct npu_value_range *input = &scheme->ranges[op->inputs[i]];
+		struct npu_tensor_facts *input = &scheme->tensors[op->inputs[i]];
 		bool has_other_readers = operand->consumers > 1 || operand->is_output;
 
 		/* Those lose at most one bit. */
-		if (input->fixed || (has_other_readers && width(output) > 2 * width(input)))
+		if (input->range.fixed ||
+		    (has_other_readers &&
+		     width(scheme, op->outputs[0]) > 2 * width(scheme, op->inputs[i])))
 			continue;
-		input->min = fminf(input->min, output->min);
-		input->max = fmaxf(input->max, output->max);
+		npu_value_range_extend(&input->range,
+				       (float[]){ output->range.min, output->range.max }, 2);
+		npu_value_range_extend(&input->extremes,
+				       (float[]){ output->extremes.min, output->extremes.max }, 2);
 	}
 }
 
 void npu_scheme_choose(struct npu_scheme *scheme)
 {
 	const struct npu_graph *graph = scheme->graph;
-
-	for (uint32_t i = 0; i < graph->operand_count; i++) {
-		const struct npu_operand *operand = &graph->operands[i];
-
-		if (operand->data && npu_operand_is_real(operand))
-			npu_value_range_extend(&scheme->ranges[i], operand->data,
-					       npu_shape_elements(&operand->shape));
-	}
-	fix_stated_ranges(scheme);
 
 	for (uint32_t i = 0; i < graph->operation_count; i++) {
 		const struct npu_operation *op = &graph->operations[i];
@@ -302,19 +331,25 @@ void npu_scheme_choose(struct npu_scheme *scheme)
 	}
 }
 
-int npu_scheme_find_tables(struct npu_scheme *scheme, const struct npu_graph *quantized,
-			   const uint32_t *results, struct npu_diag *diag)
+bool npu_scheme_mixes_widths(const struct npu_scheme *scheme, uint32_t operation)
 {
-	struct npu_graph *fused;
-	int err = npu_graph_prepare(quantized, NULL, 0, &fused, diag);
+	const struct npu_operation *op = &scheme->graph->operations[operation];
 
-	if (err)
-		return err;
-	for (uint32_t i = 0; i < scheme->graph->operation_count; i++) {
-		uint32_t op = results[i] == NPU_NONE ? NPU_NONE : fused->realized_by[results[i]];
+	return npu_op_definition(op->type)->macs || op->type == NPU_OP_SOFTMAX ||
+	       npu_conversion_of(scheme->graph, op) == NPU_CONVERT_NORM;
+}
 
-		scheme->choices[i].in_table = op != NPU_NONE && fused->operations[op].table;
-	}
-	npu_graph_destroy(fused);
-	return 0;
+enum npu_width npu_scheme_input_width(const struct npu_scheme *scheme, uint32_t operation,
+				      uint32_t slot)
+{
+	const struct npu_choice *choice = &scheme->choices[operation];
+
+	if (choice->in_table)
+		return NPU_WIDTH_8;
+	if (!npu_choice_is_integer(choice))
+		return NPU_WIDTH_FLOAT;
+	/* The second matrix takes the place of the weights. */
+	if (slot && scheme->graph->operations[operation].type == NPU_OP_BATCH_MATMUL)
+		return NPU_WIDTH_8;
+	return choice->reads;
 }

@@ -1,20 +1,18 @@
 // SPDX-License-Identifier: MIT
-/* Builds the quantised graph, with a conversion wherever float and int8 operations meet. */
-#include <float.h>
+/* Builds the quantised graph, with a conversion wherever operations of two widths meet. */
 #include <math.h>
 #include <stdlib.h>
+#include <sys/param.h>
 
+#include "graph/definition.h"
 #include "graph/quant.h"
 #include "quantize/control.h"
 #include "quantize/scheme.h"
 
-/* Leaves the other half of the accumulator to the products. */
-#define MAX_BIAS (1 << 30)
-
 /* The operands of the new graph that stand for one of the old; -1 until they are made. */
 struct forms {
-	int plain; /* in the old one's type */
-	int int8;
+	int by_width[NPU_WIDTH_FLOAT + 1]; /* the last is in the old one's type, whatever that is */
+	int written;			   /* the one that the others are made from */
 };
 
 /* Functions that take this return an operand of the new graph, or a negative errno. */
@@ -27,13 +25,9 @@ struct rewriter {
 	struct npu_diag *diag;
 };
 
-static int add_plain(struct rewriter *r, uint32_t old)
+static enum npu_dtype type_of(enum npu_width width)
 {
-	struct npu_operand operand = r->old->operands[old];
-
-	operand.flexible = 0;
-	r->forms[old].plain = npu_graph_add_operand(r->quantized, &operand, r->diag);
-	return r->forms[old].plain;
+	return width == NPU_WIDTH_8 ? NPU_DTYPE_INT8 : NPU_DTYPE_INT16;
 }
 
 static int add_encoded(struct rewriter *r, uint32_t old, enum npu_dtype type,
@@ -48,134 +42,144 @@ static int add_encoded(struct rewriter *r, uint32_t old, enum npu_dtype type,
 	return npu_graph_add_operand(r->quantized, &operand, r->diag);
 }
 
-static struct npu_quant own_encoding(const struct rewriter *r, uint32_t old)
+static int add_plain(struct rewriter *r, uint32_t old)
 {
-	return npu_value_range_encoding(&r->scheme->ranges[old]);
+	const struct npu_operand *operand = &r->old->operands[old];
+
+	return add_encoded(r, old, operand->type, operand->quant, operand->data);
+}
+
+static int note_written(struct rewriter *r, uint32_t old, enum npu_width width, int form)
+{
+	r->forms[old].written = r->forms[old].by_width[width] = form;
+	return form;
+}
+
+static struct npu_quant own_encoding(const struct rewriter *r, uint32_t old, enum npu_width width)
+{
+	return npu_tensor_encoding(&r->scheme->tensors[old], width);
+}
+
+/* Adds an operation of one input or two. second is NPU_NEW_OPERAND if there is none. */
+static int add_step(struct rewriter *r, struct npu_operation op, int first, int second, int to)
+{
+	uint32_t inputs[] = { first, second }, output = to;
+	int ret = MIN(first, MIN(second, to));
+
+	op.inputs = inputs;
+	op.input_count = second == NPU_NEW_OPERAND ? 1 : 2;
+	op.outputs = &output;
+	op.output_count = 1;
+	ret = ret < 0 ? ret : npu_graph_add_operation(r->quantized, &op, r->diag);
+	return ret < 0 ? ret : to;
+}
+
+static struct npu_operation of_type(enum npu_op_type type)
+{
+	struct npu_operation op = { .type = type };
+
+	npu_attributes_init(&op.attr);
+	return op;
 }
 
 static int add_copy(struct rewriter *r, enum npu_op_type type, int from, int to)
 {
-	uint32_t input = from, output = to;
-	struct npu_operation op = {
-		.type = type,
-		.inputs = &input,
-		.input_count = 1,
-		.outputs = &output,
-		.output_count = 1,
-	};
-	int ret;
-
-	if (from < 0 || to < 0)
-		return from < 0 ? from : to;
-	npu_attributes_init(&op.attr);
-	ret = npu_graph_add_operation(r->quantized, &op, r->diag);
-	return ret < 0 ? ret : to;
+	return add_step(r, of_type(type), from, NPU_NEW_OPERAND, to);
 }
 
 static int plain_form(struct rewriter *r, uint32_t old)
 {
 	const struct npu_operand *operand = &r->old->operands[old];
+	struct forms *forms = &r->forms[old];
+	int *plain = &forms->by_width[NPU_WIDTH_FLOAT];
 
-	if (r->forms[old].plain >= 0)
-		return r->forms[old].plain;
-	if (r->forms[old].int8 < 0 || operand->data)
-		return add_plain(r, old);
-	return add_copy(r, npu_operand_is_real(operand) ? NPU_OP_DEQUANTIZE : NPU_OP_QUANTIZE,
-			r->forms[old].int8, add_plain(r, old));
+	if (*plain >= 0)
+		return *plain;
+	if (forms->written < 0)
+		return note_written(r, old, NPU_WIDTH_FLOAT, add_plain(r, old));
+	*plain = add_copy(r, npu_operand_is_real(operand) ? NPU_OP_DEQUANTIZE : NPU_OP_QUANTIZE,
+			  forms->written, add_plain(r, old));
+	return *plain;
 }
 
-void npu_encode_int8(const float *values, size_t count, const struct npu_quant *quant,
-		     int8_t *stored)
-{
-	for (size_t i = 0; i < count; i++)
-		npu_element_store(NPU_DTYPE_INT8, stored, i,
-				  round((double)values[i] / quant->scale) + quant->zero_point);
-}
-
-static int add_int8_constant(struct rewriter *r, uint32_t old, struct npu_quant quant)
+/* A new form of a tensor, in any encoding. */
+static int encode(struct rewriter *r, uint32_t old, enum npu_width width, struct npu_quant quant)
 {
 	const struct npu_operand *operand = &r->old->operands[old];
-	size_t count = npu_shape_elements(&operand->shape);
-	int8_t *stored = npu_graph_alloc(r->quantized, count);
+	const size_t count = npu_shape_elements(&operand->shape);
+	const enum npu_dtype type = type_of(width);
+	void *stored;
+	int from;
 
+	if (!operand->data || !npu_operand_is_real(operand)) {
+		from = r->forms[old].written < 0 ? plain_form(r, old) : r->forms[old].written;
+		return add_copy(r, NPU_OP_QUANTIZE, from, add_encoded(r, old, type, quant, NULL));
+	}
+	stored = npu_graph_alloc(r->quantized, count * npu_dtype_size(type));
 	if (!stored)
 		return npu_diag_no_memory(r->diag);
-	npu_encode_int8(operand->data, count, &quant, stored);
-	return add_encoded(r, old, NPU_DTYPE_INT8, quant, stored);
+	npu_encode(operand->data, count, type, &quant, stored);
+	return add_encoded(r, old, type, quant, stored);
 }
 
-static int int8_form(struct rewriter *r, uint32_t old)
+static int integer_form(struct rewriter *r, uint32_t old, enum npu_width width)
 {
-	const struct npu_operand *operand = &r->old->operands[old];
-	struct forms *forms = &r->forms[old];
+	int *form = &r->forms[old].by_width[width];
 
-	if (forms->int8 >= 0)
-		return forms->int8;
-	if (!npu_operand_is_real(operand))
+	if (*form >= 0)
+		return *form;
+	if (!npu_operand_is_real(&r->old->operands[old]))
 		return plain_form(r, old);
-	if (operand->data)
-		forms->int8 = add_int8_constant(r, old, own_encoding(r, old));
-	else
-		forms->int8 =
-			add_copy(r, NPU_OP_QUANTIZE, forms->plain,
-				 add_encoded(r, old, NPU_DTYPE_INT8, own_encoding(r, old), NULL));
-	return forms->int8;
+	*form = encode(r, old, width, own_encoding(r, old, width));
+	return *form;
 }
 
-static int int8_form_as(struct rewriter *r, uint32_t old, struct npu_quant quant)
+static int integer_form_as(struct rewriter *r, uint32_t old, enum npu_width width,
+			   struct npu_quant quant)
 {
-	const struct npu_operand wanted = { .type = NPU_DTYPE_INT8, .quant = quant };
-	int form;
+	const struct npu_operand wanted = { .type = type_of(width), .quant = quant };
+	const struct npu_operand own = { .type = wanted.type,
+					 .quant = own_encoding(r, old, width) };
+	int form = r->forms[old].by_width[width];
 
-	if (r->old->operands[old].data && npu_operand_is_real(&r->old->operands[old]))
-		return add_int8_constant(r, old, quant);
-	form = int8_form(r, old);
-	if (form < 0 || npu_operand_same_encoding(&r->quantized->operands[form], &wanted))
+	if (form < 0 && !npu_operand_is_real(&r->old->operands[old]))
+		form = plain_form(r, old);
+	else if (form < 0 && npu_operand_same_encoding(&own, &wanted))
+		return integer_form(r, old, width);
+	if (form >= 0 && npu_operand_same_encoding(&r->quantized->operands[form], &wanted))
 		return form;
-	return add_copy(r, NPU_OP_QUANTIZE, form, add_encoded(r, old, NPU_DTYPE_INT8, quant, NULL));
+	return form < -1 ? form : encode(r, old, width, quant);
 }
 
 /* Sets the filter and the bias of the operation being built, whose first input is in place. */
-static int add_weights(struct rewriter *r, const struct npu_operation *op)
+static int add_weights(struct rewriter *r, uint32_t index)
 {
-	const struct npu_operand *filter = npu_operation_input(r->old, op, 1);
-	const float *weights = filter->data, *bias = npu_operation_input(r->old, op, 2)->data;
-	float input_scale = r->quantized->operands[r->inputs[0]].quant.scale;
-	int axis = op->type == NPU_OP_DEPTHWISE_CONV_2D ? 3 : 0;
-	uint32_t channels = filter->shape.dims[axis];
-	size_t count = npu_shape_elements(&filter->shape);
-	size_t run = npu_shape_product(&filter->shape, axis + 1, filter->shape.rank);
-	float *scales = npu_graph_alloc(r->quantized, channels * sizeof(float));
+	const struct npu_operation *op = &r->old->operations[index];
+	const struct npu_layer_facts *layer = &r->scheme->layers[index];
+	const float input_scale = r->quantized->operands[r->inputs[0]].quant.scale;
+	const enum npu_dtype bias_type =
+		r->scheme->choices[index].reads == NPU_WIDTH_8 ? NPU_DTYPE_INT32 : NPU_DTYPE_INT64;
+	const uint32_t channels = npu_channel_count(npu_operation_input(r->old, op, 2));
 	float *bias_scales = npu_graph_alloc(r->quantized, channels * sizeof(float));
-	int32_t *stored_bias = npu_graph_alloc(r->quantized, channels * sizeof(int32_t));
-	int8_t *stored = npu_graph_alloc(r->quantized, count);
-	struct npu_quant quant = { .channel_count = channels, .axis = axis, .scales = scales };
+	void *bias = npu_graph_alloc(r->quantized, channels * npu_dtype_size(bias_type));
+	struct npu_quant quant = { .channel_count = channels,
+				   .axis = op->type == NPU_OP_DEPTHWISE_CONV_2D ? 3 : 0,
+				   .scales = layer->scales };
 	int ret;
 
-	if (!scales || !bias_scales || !stored_bias || !stored)
+	if (!bias_scales || !bias)
 		return npu_diag_no_memory(r->diag);
-
-	for (size_t i = 0; i < count; i++) {
-		float *scale = &scales[i / run % channels];
-
-		*scale = fmaxf(*scale, fabsf(weights[i]) / INT8_MAX);
-	}
 	for (uint32_t c = 0; c < channels; c++) {
-		/* A channel with next to no weights must still carry its bias. */
-		scales[c] = fmaxf(scales[c], fabsf(bias[c]) / input_scale / MAX_BIAS);
-		scales[c] = fmaxf(scales[c], FLT_MIN / fminf(input_scale, 1) * 2);
-		bias_scales[c] = input_scale * scales[c];
-		stored_bias[c] = (int32_t)lround((double)bias[c] / bias_scales[c]);
+		bias_scales[c] = input_scale * layer->scales[c];
+		npu_element_store(bias_type, bias, c,
+				  round((double)layer->bias[c] / bias_scales[c]));
 	}
-	for (size_t i = 0; i < count; i++)
-		stored[i] = (int8_t)lroundf(weights[i] / scales[i / run % channels]);
-
-	ret = add_encoded(r, op->inputs[1], NPU_DTYPE_INT8, quant, stored);
+	ret = add_encoded(r, op->inputs[1], NPU_DTYPE_INT8, quant, layer->weights);
 	if (ret < 0)
 		return ret;
 	r->inputs[1] = ret;
 	quant = (struct npu_quant){ .channel_count = channels, .scales = bias_scales };
-	ret = add_encoded(r, op->inputs[2], NPU_DTYPE_INT32, quant, stored_bias);
+	ret = add_encoded(r, op->inputs[2], bias_type, quant, bias);
 	r->inputs[2] = ret;
 	return ret;
 }
@@ -204,7 +208,7 @@ static int keep_operation(struct rewriter *r, const struct npu_operation *op)
 		r->inputs[i] = ret;
 	}
 	for (uint32_t i = 0; i < op->output_count; i++) {
-		ret = add_plain(r, op->outputs[i]);
+		ret = plain_form(r, op->outputs[i]);
 		if (ret < 0)
 			return ret;
 		r->outputs[i] = ret;
@@ -212,32 +216,111 @@ static int keep_operation(struct rewriter *r, const struct npu_operation *op)
 	return add_operation(r, op);
 }
 
-static int convert_operation(struct rewriter *r, const struct npu_operation *op,
-			     enum npu_conversion conversion)
+static int add_column(struct rewriter *r, uint32_t like, const float *data)
 {
-	uint32_t data_inputs = conversion == NPU_CONVERT_WEIGHTED ? 1 : op->input_count;
-	struct npu_quant quant = own_encoding(r, op->outputs[0]);
+	int ret = add_encoded(r, like, NPU_DTYPE_FLOAT32, (struct npu_quant){}, data);
+	struct npu_shape *shape = ret < 0 ? NULL : &r->quantized->operands[ret].shape;
+
+	if (shape)
+		shape->dims[shape->rank - 1] = 1;
+	return ret;
+}
+
+/* These return the index of their last operation. Here rows and their scales are looked up alike.
+ */
+static int convert_embedding(struct rewriter *r, uint32_t index)
+{
+	const struct npu_operation *op = &r->old->operations[index];
+	const struct npu_layer_facts *layer = &r->scheme->layers[index];
+	const uint32_t table = op->inputs[0], output = op->outputs[0];
+	const struct npu_quant whole = { .scale = 1 };
+	const int indexes = plain_form(r, op->inputs[1]);
+	int rows = add_encoded(r, table, NPU_DTYPE_INT8, whole, layer->weights);
+	int scales = add_column(r, table, layer->scales);
+
+	rows = add_step(r, *op, rows, indexes, add_encoded(r, output, NPU_DTYPE_INT8, whole, NULL));
+	rows = add_copy(r, NPU_OP_DEQUANTIZE, rows, add_plain(r, output));
+	scales = add_step(r, *op, scales, indexes, add_column(r, output, NULL));
+	rows = add_step(r, of_type(NPU_OP_MUL), rows, scales, plain_form(r, output));
+	return rows < 0 ? rows : (int)r->quantized->operation_count - 1;
+}
+
+/* There is no HARD_SWISH of 16 bits, so it is spelt x RELU6(x + 3) / 6. The 6 goes into a scale. */
+static int convert_wide_hard_swish(struct rewriter *r, uint32_t old)
+{
+	static const int16_t three = 1 << 14;
+	const struct npu_operand offset = {
+		.name = "", .type = NPU_DTYPE_INT16, .quant.scale = 3.0F / three, .data = &three
+	};
+	struct npu_operation add = of_type(NPU_OP_ADD);
+	int gate = add_encoded(r, old, NPU_DTYPE_INT16,
+			       (struct npu_quant){ .scale = 6.0F / INT16_MAX }, NULL);
+	int sixth = add_encoded(r, old, NPU_DTYPE_INT16,
+				(struct npu_quant){ .scale = 1.0F / INT16_MAX }, NULL);
+	struct npu_operation relabel = of_type(NPU_OP_RESHAPE);
+
+	add.attr.activation = NPU_ACTIVATION_RELU6;
+	relabel.attr.shape = r->old->operands[old].shape;
+	gate = add_step(r, add, (int)r->inputs[0],
+			npu_graph_add_operand(r->quantized, &offset, r->diag), gate);
+	gate = add_step(r, relabel, gate, NPU_NEW_OPERAND, sixth);
+	gate = add_step(r, of_type(NPU_OP_MUL), (int)r->inputs[0], gate, (int)r->outputs[0]);
+	return gate < 0 ? gate : (int)r->quantized->operation_count - 1;
+}
+
+static struct npu_quant output_encoding(const struct rewriter *r, uint32_t index)
+{
+	const struct npu_operation *op = &r->old->operations[index];
+	const struct npu_choice *choice = &r->scheme->choices[index];
+
+	if (choice->conversion == NPU_CONVERT_PRESERVING)
+		return r->quantized->operands[r->inputs[0]].quant;
+	if (op->type == NPU_OP_SOFTMAX && choice->reads < choice->writes)
+		return (struct npu_quant){ .scale = 0x1p-16F, .zero_point = INT16_MIN };
+	return own_encoding(r, op->outputs[0], choice->writes);
+}
+
+static int convert_input(struct rewriter *r, uint32_t index, uint32_t slot)
+{
+	const uint32_t old = r->old->operations[index].inputs[slot];
+	const enum npu_conversion conversion = r->scheme->choices[index].conversion;
+	const enum npu_width width = npu_scheme_input_width(r->scheme, index, slot);
 	int ret;
 
-	for (uint32_t i = 0; i < data_inputs; i++) {
-		ret = conversion == NPU_CONVERT_MERGING ? int8_form_as(r, op->inputs[i], quant)
-							: int8_form(r, op->inputs[i]);
-		if (ret < 0)
-			return ret;
-		r->inputs[i] = ret;
-	}
-	if (conversion == NPU_CONVERT_PRESERVING)
-		quant = r->quantized->operands[r->inputs[0]].quant;
-	if (conversion == NPU_CONVERT_WEIGHTED) {
-		ret = add_weights(r, op);
-		if (ret < 0)
-			return ret;
-	}
+	r->inputs[slot] = NPU_NONE;
+	if (old == NPU_NONE || (slot && conversion == NPU_CONVERT_WEIGHTED))
+		return 0;
+	if (slot && conversion == NPU_CONVERT_NORM)
+		ret = plain_form(r, old);
+	else if (conversion == NPU_CONVERT_MERGING)
+		ret = integer_form_as(r, old, width, output_encoding(r, index));
+	else
+		ret = integer_form(r, old, width);
+	r->inputs[slot] = ret;
+	return ret;
+}
 
-	ret = add_encoded(r, op->outputs[0], NPU_DTYPE_INT8, quant, NULL);
+static int convert_operation(struct rewriter *r, uint32_t index)
+{
+	const struct npu_operation *op = &r->old->operations[index];
+	const struct npu_choice *choice = &r->scheme->choices[index];
+	int ret = 0;
+
+	for (uint32_t slot = 0; ret >= 0 && slot < op->input_count; slot++)
+		ret = convert_input(r, index, slot);
+	if (ret >= 0 && choice->conversion == NPU_CONVERT_WEIGHTED)
+		ret = add_weights(r, index);
+	if (ret >= 0 && !npu_operand_is_real(npu_operation_output(r->old, op, 0)))
+		ret = plain_form(r, op->outputs[0]);
+	else if (ret >= 0)
+		ret = note_written(r, op->outputs[0], choice->writes,
+				   add_encoded(r, op->outputs[0], type_of(choice->writes),
+					       output_encoding(r, index), NULL));
 	if (ret < 0)
 		return ret;
-	r->outputs[0] = r->forms[op->outputs[0]].int8 = ret;
+	r->outputs[0] = ret;
+	if (op->type == NPU_OP_HARD_SWISH && choice->writes == NPU_WIDTH_16)
+		return convert_wide_hard_swish(r, op->outputs[0]);
 	return add_operation(r, op);
 }
 
@@ -248,13 +331,15 @@ static int rewrite_operations(struct rewriter *r, uint32_t *results)
 		enum npu_conversion conversion = r->scheme->choices[i].conversion;
 		int ret;
 
-		if (conversion == NPU_CONVERT_IDENTITY) {
-			ret = int8_form_as(r, op->inputs[0], own_encoding(r, op->outputs[0]));
-			r->forms[op->outputs[0]].int8 = ret;
-		} else {
-			ret = conversion ? convert_operation(r, op, conversion)
-					 : keep_operation(r, op);
-		}
+		if (conversion == NPU_CONVERT_IDENTITY)
+			ret = note_written(
+				r, op->outputs[0], NPU_WIDTH_8,
+				integer_form_as(r, op->inputs[0], NPU_WIDTH_8,
+						own_encoding(r, op->outputs[0], NPU_WIDTH_8)));
+		else if (conversion == NPU_CONVERT_EMBEDDING)
+			ret = convert_embedding(r, i);
+		else
+			ret = conversion ? convert_operation(r, i) : keep_operation(r, op);
 		if (ret < 0)
 			return ret;
 		results[i] = conversion == NPU_CONVERT_IDENTITY ? NPU_NONE : (uint32_t)ret;
@@ -264,18 +349,18 @@ static int rewrite_operations(struct rewriter *r, uint32_t *results)
 
 static int add_port(struct rewriter *r, const struct npu_port *port, bool int8, bool is_input)
 {
-	uint32_t old = port->operand;
+	const uint32_t old = port->operand;
+	const struct npu_quant quant = own_encoding(r, old, NPU_WIDTH_8);
 
 	if (!int8 || !npu_operand_is_real(&r->old->operands[old]))
 		return plain_form(r, old);
-	if (!isfinite(own_encoding(r, old).scale))
+	if (!isfinite(quant.scale))
 		return npu_diag_fail(r->diag, -EINVAL,
 				     "'%s' takes infinite or NaN values, so it cannot be int8",
 				     port->name);
 	if (!is_input)
-		return int8_form(r, old);
-	r->forms[old].int8 = add_encoded(r, old, NPU_DTYPE_INT8, own_encoding(r, old), NULL);
-	return r->forms[old].int8;
+		return integer_form(r, old, NPU_WIDTH_8);
+	return note_written(r, old, NPU_WIDTH_8, add_encoded(r, old, NPU_DTYPE_INT8, quant, NULL));
 }
 
 /* The last ports of the old graph are its variables. */
@@ -295,19 +380,18 @@ static int add_ports(struct rewriter *r, bool is_input, bool int8, uint32_t *ind
 	return ret < 0 ? ret : 0;
 }
 
-static int rewrite(struct rewriter *r, bool int8_inputs, bool int8_outputs, uint32_t *ports,
-		   uint32_t *results)
+static int rewrite(struct rewriter *r, uint32_t *ports, uint32_t *results)
 {
 	const struct npu_graph *old = r->old;
 	uint32_t *outputs = ports + old->input_count;
 	int ret;
 
 	for (uint32_t i = 0; i < old->operand_count; i++)
-		r->forms[i] = (struct forms){ -1, -1 };
+		r->forms[i] = (struct forms){ { -1, -1, -1 }, -1 };
 	ret = npu_control_copy(r->quantized, old, r->diag);
-	ret = ret ?: add_ports(r, true, int8_inputs, ports);
+	ret = ret ?: add_ports(r, true, r->scheme->int8_inputs, ports);
 	ret = ret ?: rewrite_operations(r, results);
-	ret = ret ?: add_ports(r, false, int8_outputs, outputs);
+	ret = ret ?: add_ports(r, false, r->scheme->int8_outputs, outputs);
 	if (!ret)
 		ret = npu_graph_set_ports(r->quantized, ports, old->input_count - old->state_count,
 					  outputs, old->output_count - old->state_count, r->diag);
@@ -320,8 +404,8 @@ static int rewrite(struct rewriter *r, bool int8_inputs, bool int8_outputs, uint
 	return npu_graph_validate(r->quantized, r->diag);
 }
 
-int npu_scheme_apply(const struct npu_scheme *scheme, bool int8_inputs, bool int8_outputs,
-		     struct npu_graph **quantized, uint32_t *results, struct npu_diag *diag)
+int npu_scheme_apply(const struct npu_scheme *scheme, struct npu_graph **quantized,
+		     uint32_t *results, struct npu_diag *diag)
 {
 	const struct npu_graph *old = scheme->graph;
 	uint32_t *ports = calloc(old->input_count + old->output_count, sizeof(*ports));
@@ -337,7 +421,7 @@ int npu_scheme_apply(const struct npu_scheme *scheme, bool int8_inputs, bool int
 	int ret;
 
 	if (ports && r.quantized && r.forms && r.inputs && r.outputs)
-		ret = rewrite(&r, int8_inputs, int8_outputs, ports, results);
+		ret = rewrite(&r, ports, results);
 	else
 		ret = npu_diag_no_memory(diag);
 	if (ret)

@@ -29,6 +29,9 @@ static void load_values(const struct npu_stepper *stepper, uint32_t index, size_
 	if (operand->type == NPU_DTYPE_FLOAT32) {
 		for (size_t i = 0; i < count; i++)
 			values[i] = ((const float *)data)[first + i];
+	} else if (operand->type == NPU_DTYPE_INT16) {
+		for (size_t i = 0; i < count; i++)
+			values[i] = (((const int16_t *)data)[first + i] - zero) * scale;
 	} else if (operand->type == NPU_DTYPE_INT8) {
 		for (size_t i = 0; i < count; i++)
 			values[i] = (((const int8_t *)data)[first + i] - zero) * scale;
@@ -64,7 +67,7 @@ static int add_witness(struct npu_judge *judge, uint32_t output, uint32_t layer,
 	const struct npu_graph *graph = judge->scheme->graph;
 	bool numbers = false;
 	const struct npu_value_range *range =
-		&judge->scheme->ranges[source_of(graph, index, &numbers)];
+		&judge->scheme->tensors[source_of(graph, index, &numbers)].range;
 
 	*witness = (struct npu_witness){ .output = output, .layer = layer, .slot = slot };
 	return npu_score_init(&witness->score, &graph->operands[index].shape, !numbers,
@@ -107,6 +110,7 @@ static struct npu_judge without_figures(const struct npu_judge *judge)
 		.exact = judge->exact,
 		.rough = judge->rough,
 		.results = judge->results,
+		.tolerance = judge->tolerance,
 	};
 }
 
@@ -338,7 +342,8 @@ int npu_judge_output(const struct npu_judge *judge, uint32_t output,
 
 		if (judge->witnesses[i].output != output)
 			continue;
-		err = npu_score_conclude(&judge->witnesses[i].score, &heard, diag);
+		err = npu_score_conclude(&judge->witnesses[i].score, judge->tolerance, &heard,
+					 diag);
 		if (err)
 			return err;
 		if (is_worse(&heard, verdict))

@@ -1,43 +1,31 @@
 // SPDX-License-Identifier: MIT
-/* The public face of the quantiser: calibration, conversion and the verdict. */
+/* The public face of the quantiser: its life, and the samples that it takes. */
+#include "quantize/quantizer.h"
+
 #include <math.h>
-#include <npu/quantize.h>
 #include <stdlib.h>
 
-#include "inputs/input.h"
-#include "quantize/calibration.h"
-#include "quantize/judge.h"
+#include "quantize/gates.h"
+#include "quantize/rewrite.h"
 #include "runtime/model.h"
 #include "runtime/types.h"
 
-#define ALL_FLAGS                                                                          \
-	(NPU_QUANTIZE_INT8_INPUTS | NPU_QUANTIZE_INT8_OUTPUTS | NPU_QUANTIZE_ACCEPT_LOSS | \
-	 NPU_QUANTIZE_ACCEPT_STRAYS)
+#define DEFAULT_GOAL 0.99
 
-enum quantizer_stage {
-	CALIBRATING,
-	CHOSEN,	  /* the ranges are settled */
-	JUDGED,	  /* there are figures, but the model was withheld */
-	FINISHED, /* the model was given out */
-};
-
-struct npu_quantizer {
-	struct npu_model *model;
-	const void **inputs; /* of the present sample */
-
-	/* From the first sample on. */
-	struct npu_graph *graph;
-	struct npu_stepper stepper;
-	struct npu_scheme scheme;
-	struct npu_calibration calibration;
-	enum quantizer_stage stage;
-
-	/* Once judged. The probe is the quantised graph, prepared so that it keeps every tensor. */
-	struct npu_graph *quantized, *probe;
-	struct npu_stepper probe_stepper;
-	uint32_t *results; /* by layer: an operation of quantized */
-	struct npu_judge judge;
-	bool measuring; /* the judge has the caller's samples, and not the kept ones */
+/* The engine of the board fpga-256. */
+static const struct npu_target usual_engine = {
+	.command_version = NPU_COMMAND_VERSION,
+	.lanes = NPU_LANES,
+	.columns = 16,
+	.bus_bytes = 8,
+	.activation_bytes = 256 << 10,
+	.weight_rows = 512,
+	.sets = 1,
+	.pixels = 1,
+	.ports = 1,
+	.adds = 1,
+	.parks = 1,
+	.shuffles = 1,
 };
 
 static bool computes_in_float(const struct npu_graph *graph)
@@ -67,27 +55,25 @@ int npu_quantizer_create(struct npu_model *model, struct npu_quantizer **out, st
 		return npu_diag_no_memory(diag);
 	}
 	quantizer->model = npu_model_ref(model);
+	quantizer->goal = DEFAULT_GOAL;
+	quantizer->attempt = (struct npu_attempt){ .scheme = &quantizer->scheme,
+						   .model = model,
+						   .target = usual_engine };
 	*out = quantizer;
 	return 0;
-}
-
-static void release_probe(struct npu_quantizer *quantizer)
-{
-	npu_judge_release(&quantizer->judge);
-	npu_stepper_release(&quantizer->probe_stepper);
-	npu_graph_destroy(quantizer->probe);
-	npu_graph_destroy(quantizer->quantized);
-	quantizer->probe = quantizer->quantized = NULL;
 }
 
 void npu_quantizer_destroy(struct npu_quantizer *quantizer)
 {
 	if (!quantizer)
 		return;
-	release_probe(quantizer);
+	npu_attempt_release(&quantizer->attempt);
+	NPU_FOR_EACH(forcing, &quantizer->forcings)
+		free(forcing->pattern);
+	free(quantizer->forcings.items);
 	npu_calibration_release(&quantizer->calibration);
 	npu_stepper_release(&quantizer->stepper);
-	npu_graph_destroy(quantizer->graph);
+	npu_graph_destroy(quantizer->scheme.graph);
 	npu_model_destroy(quantizer->model);
 	free((void *)quantizer->inputs);
 	free(quantizer);
@@ -121,32 +107,57 @@ static int prepare_for(const struct npu_model *model, const struct npu_array *in
 	return err;
 }
 
-static int begin_scheme(struct npu_scheme *scheme, struct npu_graph *graph, struct npu_diag *diag)
+static int begin_calibration(struct npu_quantizer *quantizer, struct npu_diag *diag)
 {
-	scheme->graph = graph;
-	scheme->ranges = npu_graph_alloc(graph, graph->operand_count * sizeof(*scheme->ranges));
-	scheme->choices = npu_graph_alloc(graph, graph->operation_count * sizeof(*scheme->choices));
-	return scheme->ranges && scheme->choices ? 0 : npu_diag_no_memory(diag);
+	struct npu_graph *graph = quantizer->scheme.graph;
+	int err = npu_scheme_init(&quantizer->scheme, graph, diag);
+
+	err = err ?: npu_model_bind_kernels(quantizer->model, graph, diag);
+	return err ?: npu_stepper_init(&quantizer->stepper, graph, false, diag);
 }
 
 /* A sample that was refused decides nothing, so this may be called again. */
 static int start(struct npu_quantizer *quantizer, const struct npu_array *inputs,
 		 struct npu_diag *diag)
 {
-	struct npu_graph *graph;
-	int err = prepare_for(quantizer->model, inputs, &graph, diag);
+	struct npu_scheme *scheme = &quantizer->scheme;
+	int err;
 
-	if (err)
-		return err;
 	npu_stepper_release(&quantizer->stepper);
-	npu_graph_destroy(quantizer->graph);
-	quantizer->graph = graph;
-	quantizer->results =
-		npu_graph_alloc(graph, graph->operation_count * sizeof(*quantizer->results));
-	err = quantizer->results ? begin_scheme(&quantizer->scheme, graph, diag)
-				 : npu_diag_no_memory(diag);
-	err = err ?: npu_model_bind_kernels(quantizer->model, graph, diag);
-	return err ?: npu_stepper_init(&quantizer->stepper, graph, diag);
+	npu_graph_destroy(scheme->graph);
+	scheme->graph = NULL;
+	err = prepare_for(quantizer->model, inputs, &scheme->graph, diag);
+	err = err ?: npu_rewrite_for_quantizing(scheme->graph, diag);
+	err = err ?: npu_quantizer_check_forcings(quantizer, diag);
+	return err ?: begin_calibration(quantizer, diag);
+}
+
+int npu_quantizer_start_again(struct npu_quantizer *quantizer, const bool *gates,
+			      struct npu_diag *diag)
+{
+	const struct npu_graph *source = quantizer->model->graph;
+	const struct npu_scheme old = quantizer->scheme;
+	struct npu_scheme *scheme = &quantizer->scheme;
+	struct npu_input_value *values = calloc(source->input_count + 1, sizeof(*values));
+	int err;
+
+	if (!values)
+		return npu_diag_no_memory(diag);
+	for (uint32_t k = 0; k < source->input_count; k++)
+		values[k].shape = &npu_graph_input(old.graph, k)->shape;
+	npu_attempt_release(&quantizer->attempt);
+	err = npu_graph_prepare(source, values, 0, &scheme->graph, diag);
+	err = err ?: npu_rewrite_for_quantizing(scheme->graph, diag);
+	err = err ?: npu_gates_open(scheme->graph, gates, diag);
+	err = err ?: begin_calibration(quantizer, diag);
+	scheme->int8_inputs = old.int8_inputs;
+	scheme->int8_outputs = old.int8_outputs;
+	for (uint32_t k = 0; !err && k < source->input_count; k++)
+		scheme->tensors[scheme->graph->inputs[k].operand].extremes =
+			old.tensors[old.graph->inputs[k].operand].extremes;
+	npu_graph_destroy(old.graph);
+	free(values);
+	return err;
 }
 
 static int check_input(const struct npu_operand *operand, const struct npu_array *array,
@@ -190,7 +201,7 @@ static int take_sample(struct npu_quantizer *quantizer, const struct npu_array *
 	if (err)
 		return err;
 	for (uint32_t k = 0; k < count; k++) {
-		err = check_input(npu_graph_input(quantizer->graph, k), &inputs[k], diag);
+		err = check_input(npu_graph_input(quantizer->scheme.graph, k), &inputs[k], diag);
 		if (err)
 			return npu_model_blame_port(model, false, k, err, diag);
 		quantizer->inputs[k] = inputs[k].data;
@@ -198,41 +209,54 @@ static int take_sample(struct npu_quantizer *quantizer, const struct npu_array *
 	return 0;
 }
 
-static void observe(struct npu_quantizer *quantizer, uint32_t index)
+int npu_quantizer_run(struct npu_quantizer *quantizer, const void *const *inputs, bool observes,
+		      struct npu_diag *diag)
 {
-	const struct npu_operand *operand = &quantizer->graph->operands[index];
+	struct npu_scheme *scheme = &quantizer->scheme;
+	const struct npu_graph *graph = scheme->graph;
+	struct npu_stepper *stepper = &quantizer->stepper;
+	int err = 0;
 
-	if (npu_operand_is_real(operand))
-		npu_value_range_extend(&quantizer->scheme.ranges[index],
-				       quantizer->stepper.buffers[index],
-				       npu_shape_elements(&operand->shape));
+	npu_stepper_start(stepper, graph, inputs, true);
+	for (uint32_t k = 0; observes && k < graph->input_count; k++)
+		npu_scheme_observe(scheme, graph->inputs[k].operand,
+				   stepper->buffers[graph->inputs[k].operand]);
+	for (uint32_t i = 0; !err && i < graph->operation_count; i++) {
+		const struct npu_operation *op = &graph->operations[i];
+
+		err = npu_stepper_step(stepper, diag);
+		for (uint32_t k = 0; !err && observes && k < op->output_count; k++)
+			npu_scheme_observe(scheme, op->outputs[k],
+					   stepper->buffers[op->outputs[k]]);
+	}
+	return err;
+}
+
+/* Whether a sample can make the model fail, or can change what later samples give. */
+static bool must_run_all(const struct npu_graph *graph)
+{
+	for (uint32_t k = 0; k < graph->input_count; k++)
+		if (!npu_operand_is_real(npu_graph_input(graph, k)))
+			return true;
+	return graph->state_count;
 }
 
 int npu_quantizer_calibrate_named(struct npu_quantizer *quantizer, const char *name,
 				  const struct npu_array *inputs, uint32_t input_count,
 				  struct npu_diag *diag)
 {
-	const struct npu_graph *graph;
+	struct npu_calibration *calibration = &quantizer->calibration;
+	const bool observes = !npu_calibration_holds_out(calibration);
 	int err;
 
-	if (quantizer->stage != CALIBRATING)
+	if (quantizer->stage != NPU_STAGE_CALIBRATING)
 		return npu_diag_fail(diag, -EINVAL, "calibration has ended");
 	err = take_sample(quantizer, inputs, input_count, diag);
-	if (err)
-		return err;
-
-	graph = quantizer->graph;
-	npu_stepper_start(&quantizer->stepper, graph, quantizer->inputs, true);
-	for (uint32_t k = 0; k < graph->input_count; k++)
-		observe(quantizer, graph->inputs[k].operand);
-	for (uint32_t i = 0; i < graph->operation_count; i++) {
-		err = npu_stepper_step(&quantizer->stepper, diag);
-		if (err)
-			return err;
-		for (uint32_t k = 0; k < graph->operations[i].output_count; k++)
-			observe(quantizer, graph->operations[i].outputs[k]);
-	}
-	return npu_calibration_add(&quantizer->calibration, graph, name, quantizer->inputs, diag);
+	if (!err && (observes || must_run_all(quantizer->scheme.graph)))
+		err = npu_quantizer_run(quantizer, quantizer->inputs, observes, diag);
+	return err
+		       ?: npu_calibration_add(calibration, quantizer->scheme.graph, name,
+					      quantizer->inputs, diag);
 }
 
 int npu_quantizer_calibrate(struct npu_quantizer *quantizer, const struct npu_array *inputs,
@@ -244,92 +268,25 @@ int npu_quantizer_calibrate(struct npu_quantizer *quantizer, const struct npu_ar
 int npu_quantizer_widen_input(struct npu_quantizer *quantizer, uint32_t input, float min, float max,
 			      struct npu_diag *diag)
 {
+	struct npu_tensor_facts *tensor;
 	int err = npu_model_check_port(quantizer->model, false, input, diag);
 
 	if (err)
 		return err;
-	if (!quantizer->calibration.count || quantizer->stage != CALIBRATING || !isfinite(min) ||
-	    !isfinite(max))
+	if (!quantizer->calibration.count || quantizer->stage != NPU_STAGE_CALIBRATING ||
+	    !isfinite(min) || !isfinite(max))
 		return npu_diag_fail(diag, -EINVAL,
 				     "widening takes finite values, during calibration");
-	npu_value_range_extend(&quantizer->scheme.ranges[quantizer->graph->inputs[input].operand],
-			       (float[]){ min, max }, 2);
+	tensor = &quantizer->scheme.tensors[quantizer->scheme.graph->inputs[input].operand];
+	npu_value_range_extend(&tensor->extremes, (float[]){ min, max }, 2);
+	for (size_t c = 0; tensor->channels &&
+			   c < npu_channel_count(npu_graph_input(quantizer->scheme.graph, input));
+	     c++)
+		npu_value_range_extend(&tensor->channels[c], (float[]){ min, max }, 2);
 	return 0;
 }
 
-/* The copy borrows nothing from the float model. */
-static int give_out(const struct npu_quantizer *quantizer, struct npu_model **model,
-		    struct npu_diag *diag)
-{
-	struct npu_graph *copy;
-	int err = npu_graph_clone(quantizer->quantized, &copy, diag);
-
-	err = err ?: npu_model_from_graph(copy, false, model, diag);
-	err = err ?: npu_model_inherit_notes(*model, quantizer->model, diag);
-	if (err) {
-		npu_model_destroy(*model);
-		*model = NULL;
-	}
-	return err;
-}
-
-static int convert(struct npu_quantizer *quantizer, uint32_t flags, struct npu_diag *diag)
-{
-	int err;
-
-	release_probe(quantizer);
-	err = npu_scheme_apply(&quantizer->scheme, flags & NPU_QUANTIZE_INT8_INPUTS,
-			       flags & NPU_QUANTIZE_INT8_OUTPUTS, &quantizer->quantized,
-			       quantizer->results, diag);
-	if (!err)
-		err = npu_scheme_find_tables(&quantizer->scheme, quantizer->quantized,
-					     quantizer->results, diag);
-	if (!err)
-		err = npu_graph_prepare(quantizer->quantized, NULL, NPU_PREPARE_NO_FUSION,
-					&quantizer->probe, diag);
-	err = err ?: npu_model_bind_kernels(quantizer->model, quantizer->probe, diag);
-	return err ?: npu_stepper_init(&quantizer->probe_stepper, quantizer->probe, diag);
-}
-
-static int compare_kept_samples(struct npu_quantizer *quantizer, struct npu_diag *diag)
-{
-	const struct npu_calibration *calibration = &quantizer->calibration;
-	int err;
-
-	quantizer->measuring = false;
-	quantizer->judge = (struct npu_judge){
-		.scheme = &quantizer->scheme,
-		.exact = &quantizer->stepper,
-		.rough = &quantizer->probe_stepper,
-		.results = quantizer->results,
-	};
-	err = npu_judge_reset(&quantizer->judge, diag);
-	for (uint32_t i = 0; !err && i < calibration->kept_count; i++)
-		err = npu_judge_compare(&quantizer->judge, calibration->kept[i].inputs, diag);
-	return err;
-}
-
-static int check_strays(const struct npu_quantizer *quantizer, struct npu_diag *diag)
-{
-	for (uint32_t k = 0; k < quantizer->model->graph->input_count; k++) {
-		const uint32_t index = quantizer->graph->inputs[k].operand;
-		const struct npu_operand *input = &quantizer->graph->operands[index];
-		const struct npu_value_range *range = &quantizer->scheme.ranges[index];
-		int err = npu_calibration_check_strays(&quantizer->calibration, quantizer->graph, k,
-						       diag);
-
-		if (npu_operand_is_real(input) && npu_operand_bytes(input) && input->consumers &&
-		    range->min == range->max)
-			err = npu_diag_fail(
-				diag, -EDOM,
-				"is 0 in every sample, which tells nothing of its range");
-		if (err)
-			return npu_model_blame_port(quantizer->model, false, k, err, diag);
-	}
-	return 0;
-}
-
-static int check_converts_anything(const struct npu_scheme *scheme, struct npu_diag *diag)
+int npu_scheme_check_converts(const struct npu_scheme *scheme, struct npu_diag *diag)
 {
 	for (uint32_t i = 0; i < scheme->graph->operation_count; i++) {
 		enum npu_conversion conversion = scheme->choices[i].conversion;
@@ -352,14 +309,17 @@ int npu_quantizer_preview(struct npu_model *model, const struct npu_array *input
 	*macs = 0;
 	err = err ?: check_input_count(model, input_count, diag);
 	err = err ?: prepare_for(model, inputs, &graph, diag);
-	err = err ?: begin_scheme(&scheme, graph, diag);
+	err = err ?: npu_scheme_init(&scheme, graph, diag);
 	/* Any ordinary range will do in place of the calibrated one. */
 	for (uint32_t i = 0; !err && i < graph->operand_count; i++)
 		if (!graph->operands[i].data)
-			scheme.ranges[i] = (struct npu_value_range){ .min = -1, .max = 1 };
-	if (!err)
+			scheme.tensors[i].extremes =
+				(struct npu_value_range){ .min = -1, .max = 1 };
+	if (!err) {
+		npu_scheme_start_ranges(&scheme, false);
 		npu_scheme_choose(&scheme);
-	err = err ?: check_converts_anything(&scheme, diag);
+	}
+	err = err ?: npu_scheme_check_converts(&scheme, diag);
 	for (uint32_t i = 0; !err && i < graph->operation_count; i++)
 		if (scheme.choices[i].conversion)
 			*macs += npu_operation_macs(graph, &graph->operations[i]);
@@ -367,122 +327,16 @@ int npu_quantizer_preview(struct npu_model *model, const struct npu_array *input
 	return err;
 }
 
-int npu_quantizer_finish(struct npu_quantizer *quantizer, uint32_t flags, struct npu_model **result,
-			 struct npu_diag *diag)
-{
-	int err;
-
-	*result = NULL;
-	if (flags & ~ALL_FLAGS)
-		return npu_diag_fail(diag, -EINVAL, "unknown flags %#x", flags);
-	if (quantizer->stage == FINISHED)
-		return npu_diag_fail(diag, -EINVAL, "the quantiser is already finished");
-	if (!quantizer->calibration.count)
-		return npu_diag_fail(diag, -EINVAL, "there was no sample to calibrate with");
-	err = flags & NPU_QUANTIZE_ACCEPT_STRAYS ? 0 : check_strays(quantizer, diag);
-	if (err)
-		return err;
-
-	if (quantizer->stage == CALIBRATING)
-		npu_scheme_choose(&quantizer->scheme);
-	quantizer->stage = CHOSEN;
-	err = check_converts_anything(&quantizer->scheme, diag);
-	err = err ?: convert(quantizer, flags, diag);
-	err = err ?: compare_kept_samples(quantizer, diag);
-	if (err)
-		return err;
-
-	quantizer->stage = JUDGED;
-	err = flags & NPU_QUANTIZE_ACCEPT_LOSS ? 0 : npu_quantizer_judge(quantizer, diag);
-	err = err ?: give_out(quantizer, result, diag);
-	if (!err)
-		quantizer->stage = FINISHED;
-	return err;
-}
-
-static int check_judged(const struct npu_quantizer *quantizer, struct npu_diag *diag)
-{
-	if (quantizer->stage < JUDGED)
-		return npu_diag_fail(diag, -EINVAL, "the quantiser is not finished");
-	return 0;
-}
-
 int npu_quantizer_measure(struct npu_quantizer *quantizer, const struct npu_array *inputs,
 			  uint32_t input_count, struct npu_diag *diag)
 {
-	int err = check_judged(quantizer, diag);
+	int err = npu_quantizer_check_judged(quantizer, diag);
 
 	err = err ?: take_sample(quantizer, inputs, input_count, diag);
 	if (!err && !quantizer->measuring)
-		err = npu_judge_reset(&quantizer->judge, diag);
+		err = npu_judge_reset(&quantizer->attempt.judge, diag);
 	if (err)
 		return err;
 	quantizer->measuring = true;
-	return npu_judge_compare(&quantizer->judge, quantizer->inputs, diag);
-}
-
-int npu_quantizer_get_output(const struct npu_quantizer *quantizer, uint32_t output,
-			     struct npu_quantized_output *info, struct npu_diag *diag)
-{
-	int err = check_judged(quantizer, diag);
-
-	err = err ?: npu_model_check_port(quantizer->model, true, output, diag);
-	return err ?: npu_judge_output(&quantizer->judge, output, info, diag);
-}
-
-static int refuse_output(const struct npu_quantizer *quantizer, uint32_t index,
-			 const struct npu_quantized_output *output, struct npu_diag *diag)
-{
-	const struct npu_operation *op = &quantizer->graph->operations[output->jump_layer];
-
-	return npu_diag_fail(
-		diag, -ERANGE,
-		"8 bits ruin output %u '%s': %s (mean error %.0f %%, %u of %u samples wrong). The "
-		"error jumps at layer %d, %s '%s'",
-		index, output->name, output->why_ruined, 100 * output->error, output->wrong_samples,
-		output->samples, output->jump_layer, npu_op_name(op->type),
-		npu_operation_output(quantizer->graph, op, 0)->name);
-}
-
-int npu_quantizer_judge(const struct npu_quantizer *quantizer, struct npu_diag *diag)
-{
-	for (uint32_t k = 0; k < quantizer->model->graph->output_count; k++) {
-		struct npu_quantized_output output;
-		int err = npu_quantizer_get_output(quantizer, k, &output, diag);
-
-		if (err)
-			return err;
-		if (output.why_ruined)
-			return refuse_output(quantizer, k, &output, diag);
-	}
-	return 0;
-}
-
-uint32_t npu_quantizer_layer_count(const struct npu_quantizer *quantizer)
-{
-	return quantizer->stage >= JUDGED ? quantizer->graph->operation_count : 0;
-}
-
-int npu_quantizer_get_layer(const struct npu_quantizer *quantizer, uint32_t layer,
-			    struct npu_quantized_layer *info, struct npu_diag *diag)
-{
-	const struct npu_choice *choice;
-	const struct npu_operation *op;
-	int err = check_judged(quantizer, diag);
-
-	if (err)
-		return err;
-	if (layer >= quantizer->graph->operation_count)
-		return npu_diag_fail(diag, -EINVAL, "there is no layer %u: the model has %u", layer,
-				     quantizer->graph->operation_count);
-	op = &quantizer->graph->operations[layer];
-	choice = &quantizer->scheme.choices[layer];
-	*info = (struct npu_quantized_layer){
-		.type = npu_op_name(op->type),
-		.name = npu_operation_output(quantizer->graph, op, 0)->name,
-		.why_float = choice->in_table ? NULL : choice->why_float,
-		.macs = npu_operation_macs(quantizer->graph, op),
-		.error = npu_judge_layer_error(&quantizer->judge, layer),
-	};
-	return 0;
+	return npu_judge_compare(&quantizer->attempt.judge, quantizer->inputs, diag);
 }

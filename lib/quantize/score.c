@@ -16,13 +16,11 @@
 
 #include "base/grow.h"
 
-/* An error of 0.2 is a cosine of 0.98. */
-#define MAX_MEAN_ERROR 0.2
 /* A softmax magnifies the error of its logits wherever it is unsure. */
-#define MAX_MEAN_ERROR_OF_PROBABILITIES 0.3
+#define LENIENCE_FOR_PROBABILITIES 1.5
 #define MAX_SAMPLE_ERROR 0.5
 #define MAX_WRONG_SHARE 0.05
-/* Twice that, as it includes ties. A mask gets MAX_MEAN_ERROR, since all its edges are ties. */
+/* Twice that, as it includes ties. A mask gets NPU_RUINOUS_ERROR, since all its edges are ties. */
 #define MAX_CHANGED_CLASSES 0.1
 /* This is half of the variance. */
 #define MAX_LOST_VARIATION 0.7
@@ -40,7 +38,6 @@
 /* With less than this, a spread is an accident. */
 #define MIN_VALUES_FOR_SPREAD 4
 #define MIN_VALUES_FOR_MEDIAN 8
-#define MIN_VALUES_FOR_OWN_SPREAD 8
 #define MIN_SAMPLES_FOR_VARIATION 4
 #define MIN_SAMPLES_FOR_COLUMNS 8
 /* Below this share of their size, float32 values differ by their own rounding. */
@@ -127,7 +124,7 @@ static bool holds_probabilities(const struct npu_score *score, const double *val
 	return score->row > 1;
 }
 
-static size_t top_class(const double *values, size_t count)
+size_t npu_top_class(const double *values, size_t count)
 {
 	size_t top = 0;
 
@@ -173,10 +170,29 @@ static struct npu_sample_score score_values(struct npu_score *score, const doubl
 	sample.noise /= fmax(finite, 1);
 	sample.variance /= fmax(finite, 1);
 	if (has_top_class(score))
-		sample.margin =
-			exact[top_class(exact, score->row)] - exact[top_class(rough, score->row)];
+		sample.margin = exact[npu_top_class(exact, score->row)] -
+				exact[npu_top_class(rough, score->row)];
 	score->not_probabilities |= !holds_probabilities(score, exact);
 	return sample;
+}
+
+double npu_cosine(const double *a, const double *b, size_t count)
+{
+	double product = 0, squares[2] = { 0 };
+
+	for (size_t i = 0; i < count; i++) {
+		/* An infinity or a NaN is right only where the other has the same. */
+		if (!isfinite(a[i] - b[i]) && a[i] != b[i] && !(isnan(a[i]) && isnan(b[i])))
+			return 0;
+		if (!isfinite(a[i]))
+			continue;
+		product += a[i] * b[i];
+		squares[0] += a[i] * a[i];
+		squares[1] += b[i] * b[i];
+	}
+	if (squares[0] == 0 || squares[1] == 0)
+		return squares[0] == squares[1];
+	return fmin(product / sqrt(squares[0]) / sqrt(squares[1]), 1);
 }
 
 int npu_score_add(struct npu_score *score, const double *exact, const double *rough,
@@ -186,6 +202,7 @@ int npu_score_add(struct npu_score *score, const double *exact, const double *ro
 		return npu_diag_no_memory(diag);
 	score->samples[score->count] = score->labels ? score_labels(score, exact, rough)
 						     : score_values(score, exact, rough);
+	score->cosines += npu_cosine(exact, rough, score->elements);
 	score->count++;
 	return 0;
 }
@@ -246,7 +263,7 @@ static void rate_samples(const struct npu_score *score, double *values,
 	spread = sqrt(typical(values, score->count, by_median));
 	if (value_count < MIN_VALUES_FOR_SPREAD || spread <= FLOAT_NOISE * fabs(centre))
 		spread = fmax(spread, fabs(centre));
-	else if (unbounded && score->elements >= MIN_VALUES_FOR_OWN_SPREAD)
+	else if (unbounded && score->elements >= NPU_MIN_VALUES_FOR_OWN_SPREAD)
 		spread /= MAX_QUIETNESS;
 	spread = fmax(spread, least_spread(score));
 
@@ -306,20 +323,24 @@ static void rate_labels(const struct npu_score *score, struct npu_quantized_outp
 	}
 	verdict->worst_error = fmax(verdict->worst_error, verdict->error);
 	/* A lone label also changes at a tie, so only the mean can tell. */
-	if (verdict->error > MAX_MEAN_ERROR ||
+	if (verdict->error > NPU_RUINOUS_ERROR ||
 	    (score->elements <= NPU_MAX_SCORED_COLUMNS && score->changed_labels > 1 &&
 	     verdict->error > MAX_CHANGED_CLASSES))
 		verdict->why_ruined = "too many of its values change";
 }
 
-int npu_score_conclude(const struct npu_score *score, struct npu_quantized_output *verdict,
-		       struct npu_diag *diag)
+int npu_score_conclude(const struct npu_score *score, double tolerance,
+		       struct npu_quantized_output *verdict, struct npu_diag *diag)
 {
-	double *values;
+	double *values, lenience;
 
 	*verdict = (struct npu_quantized_output){
 		.samples = score->count,
 		.same_top = has_top_class(score) ? 0 : -1,
+		.cosine = NAN,
+		/* Labels are few, and so are known less surely, unless they form a mask. */
+		.allowed_error =
+			score->elements > NPU_MAX_SCORED_COLUMNS ? tolerance : tolerance / 2,
 	};
 	if (score->labels)
 		rate_labels(score, verdict);
@@ -333,8 +354,12 @@ int npu_score_conclude(const struct npu_score *score, struct npu_quantized_outpu
 	verdict->kind = score->not_probabilities ? NPU_OUTPUT_VALUES : NPU_OUTPUT_PROBABILITIES;
 	verdict->lost_variation = lost_variation(score);
 
-	if (verdict->error >
-	    (score->not_probabilities ? MAX_MEAN_ERROR : MAX_MEAN_ERROR_OF_PROBABILITIES))
+	lenience = score->not_probabilities ? 1 : LENIENCE_FOR_PROBABILITIES;
+	verdict->cosine = score->cosines / score->count;
+	verdict->allowed_error = tolerance * lenience;
+	if (!least_spread(score))
+		verdict->allowed_error *= npu_score_strictness(score->elements);
+	if (verdict->error > lenience * fmax(tolerance, NPU_RUINOUS_ERROR))
 		verdict->why_ruined = "its mean error is too large";
 	else if (verdict->wrong_samples > fmax(1, MAX_WRONG_SHARE * score->count))
 		verdict->why_ruined = "too many samples are wrong";

@@ -8,6 +8,19 @@
 #include "graph/graph.h"
 
 #define NPU_MAX_SCORED_COLUMNS 64
+#define NPU_MIN_VALUES_FOR_OWN_SPREAD 8
+/* An error of 0.2 is a cosine of 0.98. */
+#define NPU_RUINOUS_ERROR 0.2
+
+/* A lone value has no cosine. It is read as a number, so it may err only this share as much. */
+static inline double npu_score_strictness(size_t elements)
+{
+	return elements < NPU_MIN_VALUES_FOR_OWN_SPREAD ? 1.0 / 8 : 1;
+}
+
+size_t npu_top_class(const double *values, size_t count);
+/* The cosine of two vectors, where two zero vectors are alike. */
+double npu_cosine(const double *a, const double *b, size_t count);
 
 /* Of one sample. Each is a mean over the elements, or belongs to the top class. */
 struct npu_sample_score {
@@ -31,7 +44,8 @@ struct npu_score {
 	uint32_t count;
 	size_t capacity;
 	bool not_probabilities;
-	double *means; /* of each element's value and difference, in pairs */
+	double cosines; /* their sum */
+	double *means;	/* of each element's value and difference, in pairs */
 	struct npu_column_score columns[NPU_MAX_SCORED_COLUMNS];
 	uint64_t changed_labels, foreground_labels;
 };
@@ -43,8 +57,8 @@ void npu_score_release(struct npu_score *score);
 
 int npu_score_add(struct npu_score *score, const double *exact, const double *rough,
 		  struct npu_diag *diag);
-/* Fills in all but the name and the layer. */
-int npu_score_conclude(const struct npu_score *score, struct npu_quantized_output *verdict,
-		       struct npu_diag *diag);
+/* Fills in all but the name and the layer. tolerance is the error that the goal allows. */
+int npu_score_conclude(const struct npu_score *score, double tolerance,
+		       struct npu_quantized_output *verdict, struct npu_diag *diag);
 
 #endif

@@ -7,23 +7,26 @@
 #include "graph/lifetimes.h"
 #include "quantize/scheme.h"
 
-static void find_lifetimes(const struct npu_graph *graph, struct npu_lifetime *lifetimes)
+static void find_lifetimes(const struct npu_graph *graph, bool keeps_all,
+			   struct npu_lifetime *lifetimes)
 {
 	npu_lifetimes_of_graph(lifetimes, graph);
-	for (uint32_t k = 0; k < graph->output_count; k++) {
-		npu_lifetime_include(&lifetimes[graph->outputs[k].operand], 0);
-		npu_lifetime_include(&lifetimes[graph->outputs[k].operand], graph->operation_count);
+	for (uint32_t i = 0; i < graph->operand_count; i++) {
+		if (graph->operands[i].data || !(keeps_all || graph->operands[i].is_output))
+			continue;
+		npu_lifetime_include(&lifetimes[i], 0);
+		npu_lifetime_include(&lifetimes[i], graph->operation_count);
 	}
 }
 
-static int place_buffers(struct npu_stepper *stepper, struct npu_lifetime *lifetimes,
-			 struct npu_diag *diag)
+static int place_buffers(struct npu_stepper *stepper, bool keeps_all,
+			 struct npu_lifetime *lifetimes, struct npu_diag *diag)
 {
 	const struct npu_graph *graph = stepper->graph;
 	size_t bytes;
 	int ret;
 
-	find_lifetimes(graph, lifetimes);
+	find_lifetimes(graph, keeps_all, lifetimes);
 	ret = npu_arena_place(lifetimes, graph->operand_count, &bytes, diag);
 	if (ret)
 		return ret;
@@ -37,7 +40,7 @@ static int place_buffers(struct npu_stepper *stepper, struct npu_lifetime *lifet
 	return 0;
 }
 
-int npu_stepper_init(struct npu_stepper *stepper, const struct npu_graph *graph,
+int npu_stepper_init(struct npu_stepper *stepper, const struct npu_graph *graph, bool keeps_all,
 		     struct npu_diag *diag)
 {
 	struct npu_lifetime *lifetimes;
@@ -50,7 +53,7 @@ int npu_stepper_init(struct npu_stepper *stepper, const struct npu_graph *graph,
 
 	stepper->scratch = malloc(npu_cpu_scratch_bytes(stepper->cpu) + 1);
 	lifetimes = calloc(graph->operand_count + 1, sizeof(*lifetimes));
-	ret = stepper->scratch && lifetimes ? place_buffers(stepper, lifetimes, diag)
+	ret = stepper->scratch && lifetimes ? place_buffers(stepper, keeps_all, lifetimes, diag)
 					    : npu_diag_no_memory(diag);
 	free(lifetimes);
 	return ret;
@@ -92,8 +95,8 @@ void npu_stepper_start(struct npu_stepper *stepper, const struct npu_graph *give
 		if (input->type == given_for->operands[given_for->inputs[k].operand].type)
 			set_input(stepper, k, inputs[k]);
 		else
-			npu_encode_int8(inputs[k], npu_shape_elements(&input->shape), &input->quant,
-					stepper->buffers[index]);
+			npu_encode(inputs[k], npu_shape_elements(&input->shape), input->type,
+				   &input->quant, stepper->buffers[index]);
 	}
 	stepper->next = 0;
 }

@@ -15,8 +15,8 @@ struct npu_stepper {
 	uint32_t next; /* the operation that the next step runs */
 };
 
-/* Release the stepper even if this fails. */
-int npu_stepper_init(struct npu_stepper *stepper, const struct npu_graph *graph,
+/* With keeps_all, every tensor lasts for good. Release the stepper even if this fails. */
+int npu_stepper_init(struct npu_stepper *stepper, const struct npu_graph *graph, bool keeps_all,
 		     struct npu_diag *diag);
 void npu_stepper_release(struct npu_stepper *stepper);
 

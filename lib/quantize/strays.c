@@ -4,6 +4,7 @@
  * of 0 to 1. The samples are sorted by their peak, which is their largest magnitude. A wrong scale
  * shows as a wide gap beside a tight crowd. Honest data with a heavy tail has gaps too, but its
  * crowd is as loose as they are wide, so each gap is weighed against the crowd's own spread.
+ * A sample of -1 to 1 among those of 0 to 1 has the right peak, and shows by its sign instead.
  */
 #include <math.h>
 #include <stdio.h>
@@ -24,6 +25,9 @@
 #define MIN_GAP_BELOW_UNSIGNED 160
 /* A sample of fewer values may lie near zero by chance. */
 #define MIN_ELEMENTS_BELOW 8
+/* In a smaller sample, or in fewer of its values, a minus sign may be a rare but honest one. */
+#define MIN_ELEMENTS_FOR_SIGN 64
+#define MIN_NEGATIVE_SHARE 16
 #define MAX_NAMED 4
 
 struct sample_peak {
@@ -37,12 +41,15 @@ struct npu_sample_extent npu_sample_extent(const float *values, size_t count)
 	struct npu_sample_extent extent = { .min = count ? values[0] : 0,
 					    .max = count ? values[0] : 0 };
 	float levels[MAX_COARSE_LEVELS + 1];
-	size_t level_count = 0;
+	size_t level_count = 0, negatives = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		extent.min = values[i] < extent.min ? values[i] : extent.min;
 		extent.max = values[i] > extent.max ? values[i] : extent.max;
+		negatives += values[i] < 0;
 	}
+	extent.often_negative =
+		count >= MIN_ELEMENTS_FOR_SIGN && negatives >= count / MIN_NEGATIVE_SHARE;
 	for (size_t i = 0; i < count && level_count <= MAX_COARSE_LEVELS; i++) {
 		size_t level = 0;
 
@@ -101,6 +108,25 @@ static uint32_t gather_below(struct sample_peak *peaks, uint32_t count)
 	return strays;
 }
 
+/* Moves the strays to the front, if at most a quarter of the samples have any negative value. */
+static uint32_t gather_signed(struct sample_peak *peaks, uint32_t count)
+{
+	const double median = peaks[count / 2].peak;
+	uint32_t signs = 0, strays = 0;
+
+	for (uint32_t i = 0; i < count; i++)
+		signs += peaks[i].extent.min < 0;
+	for (uint32_t i = 0; signs <= count / 4 && i < count; i++) {
+		const struct sample_peak peak = peaks[i];
+
+		if (peak.extent.often_negative && -peak.extent.min >= median / 4) {
+			peaks[i] = peaks[strays];
+			peaks[strays++] = peak;
+		}
+	}
+	return strays;
+}
+
 static int refuse(const struct npu_calibration *calibration, const struct sample_peak *strays,
 		  uint32_t count, const struct sample_peak *typical, struct npu_diag *diag)
 {
@@ -142,7 +168,7 @@ int npu_calibration_check_strays(const struct npu_calibration *calibration,
 	qsort(peaks, count, sizeof(*peaks), by_peak);
 	above = count_above(peaks, count);
 	if (!above && count && npu_shape_elements(shape) >= MIN_ELEMENTS_BELOW)
-		below = gather_below(peaks, count);
+		below = gather_below(peaks, count) ?: gather_signed(peaks, count);
 
 	if (above)
 		err = refuse(calibration, peaks + count - above, above, &peaks[(count - above) / 2],

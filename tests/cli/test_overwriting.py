@@ -61,7 +61,7 @@ class Overwriting(Folder):
             ("m.tflite", "the model itself", ["profile", "m.tflite", "--trace"]),
             ("a.png", "an input", ["profile", "m.tflite", "-i", "a.png", "--html"]),
             ("a.png", "an input", ["profile", "m.tflite", "-i", "image=a.png", "--trace"]),
-            ("samples/z.png", "a calibration sample|not a .png file", quantize),
+            ("samples/z.png", "a sample|not a .png file", quantize),
         ):
             for spelling in self.spellings(victim):
                 with self.subTest(command=command, output=spelling):

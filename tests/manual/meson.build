@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 manual_pages = []
-foreach page : ['getting-started', 'ci', 'cli', 'converting', 'programs', 'profiling', 'guest',
+foreach page : ['getting-started', 'ci', 'cli', 'quantizing', 'programs', 'profiling', 'guest',
                 'inputs', 'inspecting', 'primitives']
   manual_pages += files('../../Documentation' / page + '.rst')
 endforeach

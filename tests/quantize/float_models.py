@@ -48,6 +48,30 @@ class Net(Model):
         biases = self.floats(np.zeros(units) + bias)
         return self.apply("FULLY_CONNECTED", x, weights, biases, shape=[1, units], name=name)
 
+    def binary(self, operator: str, a: Tensor, b: Any, name: str = "") -> Tensor:
+        b = b if isinstance(b, Tensor) else self.floats(b)
+        shape = list(np.broadcast_shapes(tuple(a.shape), tuple(b.shape)))
+        return self.apply(operator, a, b, shape=shape, name=name)
+
+    def mean(self, x: Tensor, *axes: int) -> Tensor:
+        shape = [1 if axis in axes else size for axis, size in enumerate(x.shape)]
+        options = table("ReducerOptions", keepDims=True)
+        return self.apply("MEAN", x, self.constant(list(axes)), shape=shape, options=options)
+
+    def project(self, x: Tensor, weights: Any, bias: Any = 0, name: str = "") -> Tensor:
+        """A dense layer on the last axis, which for an image is a 1x1 convolution."""
+        shape, biases = [*x.shape[:-1], len(weights)], self.floats(np.zeros(len(weights)) + bias)
+        if len(shape) == 4:
+            operator, weights = "CONV_2D", weights[:, None, None]
+            options = table("Conv2DOptions", strideH=1, strideW=1)
+        else:
+            operator, options = "FULLY_CONNECTED", table("FullyConnectedOptions", keepNumDims=True)
+        inputs = x, self.floats(weights), biases
+        return self.apply(operator, *inputs, shape=shape, options=options, name=name)
+
+    def weights(self, outputs: int, inputs: int) -> Any:
+        return self.random.normal(0, inputs**-0.5, (outputs, inputs))
+
     def softmax(self, x: Tensor) -> Tensor:
         return self.apply("SOFTMAX", x, options=table("SoftmaxOptions", beta=1.0))
 
@@ -89,6 +113,13 @@ class QuantizeCase(ToolTest):
         report = json.loads(self.quantize(model, samples, "--json", *options, status=status).stdout)
         self.assertEqual(report["written"], status == 0)
         return report
+
+    def figures(self, model: Any, samples: Any) -> Any:
+        """Of the result's first output against the float model's, on other samples."""
+        if isinstance(samples, np.ndarray):
+            samples = self.save(samples, "others.npy")
+        done = self.call(NPU, "eval", self.result, samples, "--against", model, "--json")
+        return json.loads(done.stdout)["outputs"][0]
 
     def refusal(self, model: Any, samples: Any, *options: Any) -> Any:
         return self.quantize(model, samples, *options, status=1).stderr

@@ -214,7 +214,7 @@ static void calls_out_of_order_are_refused(void **state)
 	assert_int_equal(npu_quantizer_widen_input(quantizer, 0, 0, 1, &diag), -EINVAL);
 	assert_int_equal(npu_quantizer_calibrate(quantizer, &input, 0, &diag), -EINVAL);
 	ok(npu_quantizer_calibrate(quantizer, &input, 1, &diag));
-	assert_int_equal(npu_quantizer_finish(quantizer, 16, &model, &diag), -EINVAL);
+	assert_int_equal(npu_quantizer_finish(quantizer, 32, &model, &diag), -EINVAL);
 	ok(npu_quantizer_finish(quantizer, 0, &model, &diag));
 	assert_int_equal(npu_quantizer_calibrate(quantizer, &input, 1, &diag), -EINVAL);
 	npu_model_destroy(model);
@@ -234,13 +234,16 @@ static void a_ruined_model_is_withheld_until_the_loss_is_accepted(void **state)
 	add_dense(graph, add_dense(graph, 0, identity, zeros), identity, offset);
 	quantizer = create_quantizer(graph);
 	ok(npu_quantizer_calibrate(quantizer, &input, 1, &diag));
-	refused(npu_quantizer_finish(quantizer, 0, &model, &diag), ERANGE, "layer 1");
+	refused(npu_quantizer_finish(quantizer, NPU_QUANTIZE_PLAIN, &model, &diag), ERANGE,
+		"layer 1");
 	assert_null(model);
 	ok(npu_quantizer_get_output(quantizer, 0, &output, &diag));
 	assert_true(output.why_ruined && output.jump_layer == 1 && output.samples == 1);
 	refused(npu_quantizer_get_output(quantizer, 1, &output, &diag), EINVAL, "output");
 
-	ok(npu_quantizer_finish(quantizer, NPU_QUANTIZE_ACCEPT_LOSS, &model, &diag));
+	refused(npu_quantizer_finish(quantizer, 0, &model, &diag), EINVAL, "plain");
+	ok(npu_quantizer_finish(quantizer, NPU_QUANTIZE_PLAIN | NPU_QUANTIZE_ACCEPT_LOSS, &model,
+				&diag));
 	refused(npu_quantizer_judge(quantizer, &diag), ERANGE, "ruin output 0");
 	npu_model_destroy(model);
 	npu_quantizer_destroy(quantizer);
@@ -260,12 +263,60 @@ static void a_stray_is_refused_and_measuring_starts_afresh(void **state)
 	for (int i = 0; i < 5; i++)
 		ok(npu_quantizer_calibrate(quantizer, i == 3 ? &stray : &usual, 1, &diag));
 	refused(npu_quantizer_finish(quantizer, 0, &model, &diag), EDOM, "sample 3 is");
-	refused(npu_quantizer_finish(quantizer, NPU_QUANTIZE_ACCEPT_STRAYS, &model, &diag), ERANGE,
-		"4 of 5");
+	refused(npu_quantizer_finish(quantizer, NPU_QUANTIZE_PLAIN | NPU_QUANTIZE_ACCEPT_STRAYS,
+				     &model, &diag),
+		ERANGE, "4 of 5");
 	ok(npu_quantizer_measure(quantizer, &stray, 1, &diag));
 	ok(npu_quantizer_get_output(quantizer, 0, &output, &diag));
 	assert_int_equal(output.samples, 1);
 	ok(npu_quantizer_judge(quantizer, &diag));
+	npu_quantizer_destroy(quantizer);
+}
+
+static int cancel(void *context, const char *activity, double fraction)
+{
+	assert_true(*activity && fraction >= 0 && fraction <= 1);
+	return --*(int *)context < 0;
+}
+
+static void finishing_can_be_cancelled_at_any_point(void **state)
+{
+	struct npu_array input = row_of(sample);
+	int err = -ECANCELED, calls;
+
+	for (calls = 0; err == -ECANCELED; calls++) {
+		struct npu_graph *graph = create_graph();
+		struct npu_quantizer *quantizer;
+		struct npu_model *model;
+		int left = calls;
+
+		add_dense(graph, 0, identity, zeros);
+		quantizer = create_quantizer(graph);
+		npu_quantizer_set_progress(quantizer, cancel, &left);
+		ok(npu_quantizer_calibrate(quantizer, &input, 1, &diag));
+		err = npu_quantizer_finish(quantizer, 0, &model, &diag);
+		assert_true(!err == !!model);
+		npu_model_destroy(model);
+		npu_quantizer_destroy(quantizer);
+	}
+	assert_int_equal(err, 0);
+	assert_true(calls > 3);
+}
+
+static void bad_settings_are_refused(void **state)
+{
+	struct npu_array input = row_of(sample);
+	struct npu_graph *graph = create_graph();
+	struct npu_quantizer *quantizer;
+
+	add_dense(graph, 0, identity, zeros);
+	quantizer = create_quantizer(graph);
+	refused(npu_quantizer_set_goal(quantizer, 1, &diag), EINVAL, "goal");
+	refused(npu_quantizer_set_goal(quantizer, NAN, &diag), EINVAL, "goal");
+	refused(npu_quantizer_force_layer(quantizer, "x", NPU_PRECISION_UNCHANGED, &diag), EINVAL,
+		"int8");
+	ok(npu_quantizer_force_layer(quantizer, "absent", NPU_PRECISION_INT16, &diag));
+	refused(npu_quantizer_calibrate(quantizer, &input, 1, &diag), ENOENT, "no layer 'absent'");
 	npu_quantizer_destroy(quantizer);
 }
 
@@ -285,6 +336,8 @@ int main(void)
 		cmocka_unit_test(calls_out_of_order_are_refused),
 		cmocka_unit_test(a_ruined_model_is_withheld_until_the_loss_is_accepted),
 		cmocka_unit_test(a_stray_is_refused_and_measuring_starts_afresh),
+		cmocka_unit_test(finishing_can_be_cancelled_at_any_point),
+		cmocka_unit_test(bad_settings_are_refused),
 	};
 
 	return cmocka_run_group_tests(tests, open_device, close_device);

@@ -4,7 +4,7 @@
 import unittest
 
 import numpy as np
-from float_models import SHARED, Net, QuantizeCase
+from float_models import Net, QuantizeCase
 from tflite_writer import table
 from tool import FLOAT_MODEL, NPU
 
@@ -37,15 +37,20 @@ HEADS = {
 
 
 class VerdictTest(QuantizeCase):
+    """These quantise plainly, since the default would mend what they ruin."""
+
+    def quantize(self, model, samples, *options, status=0):
+        return super().quantize(model, samples, "--plain", *options, status=status)
+
     def test_few_class_indexes_may_change(self):
         net = Net()
         weights, biases = net.floats(np.eye(2)), net.floats([0, 0])
         scores = net.apply("FULLY_CONNECTED", net.source(1, 2), weights, biases)
         model = self.store(net, net.top_class(scores))
-        for ties, status in (8, 0), (12, 1):
-            samples = np.float32([[0.7, 0.7001]] * ties + [[2, 0], [0, 2]] * (50 - ties // 2))
+        for ties, status in (2, 0), (4, 1):
+            samples = np.float32([[0.7, 0.7001]] * ties + [[2, 0], [0, 2]] * (15 - ties // 2))
             report = self.verdict(model, samples, status=status)
-            self.assertAlmostEqual(report["outputs"][0]["error"], ties / 100)
+            self.assertAlmostEqual(report["outputs"][0]["error"], ties / 30)
 
     def test_each_kind_of_output_passes_when_good_and_fails_when_ruined(self):
         for name, (kind, head) in HEADS.items():
@@ -54,7 +59,7 @@ class VerdictTest(QuantizeCase):
                     net = Net()
                     x = net.dense(net.source(1, 16), 16)
                     model = self.store(net, head(net, net.spoil(x) if spoiled else x))
-                    report = self.verdict(model, self.normal(64, 16), status=int(spoiled))
+                    report = self.verdict(model, self.normal(256, 16), status=int(spoiled))
                     (output,) = report["outputs"]
                     self.assertEqual(report["verdict"], "ruined" if spoiled else "good")
                     self.assertEqual(output["kind"], kind)
@@ -65,9 +70,9 @@ class VerdictTest(QuantizeCase):
         net = Net()
         x = net.dense(net.source(1, 16), 16)
         model = self.store(net, net.dense(x, 500, gain=100), net.dense(net.spoil(x), 2, name="y"))
-        samples = self.normal(32, 16)
+        samples = self.normal(30, 16)
         done = self.quantize(model, samples, status=1)
-        for text in done.stdout.splitlines()[-1], done.stderr:
+        for text in done.stdout.splitlines()[0], done.stderr:
             self.assertRegex(text, "ruin output 1 'y'.*FULLY_CONNECTED 'narrowed'")
         self.assertIn("--accept-loss", done.stderr)
         report = self.verdict(model, samples, "--accept-loss")
@@ -79,7 +84,8 @@ class VerdictTest(QuantizeCase):
         model = self.store(net, net.spoil(net.source(1, 16)))
         self.result.write_text("older")
         samples = self.save(self.normal(8, 16))
-        self.call(NPU, "quantize", model, "--calibrate", samples, "-o", self.result, status=1)
+        arguments = model, "--calibrate", samples, "--plain", "-o", self.result
+        self.call(NPU, "quantize", *arguments, status=1)
         self.assertEqual(self.result.read_text(), "older")
 
     def test_offsets_and_large_neighbours_hide_nothing(self):
@@ -92,16 +98,16 @@ class VerdictTest(QuantizeCase):
             with self.subTest(name):
                 net = Net()
                 y = net.dense(net.dense(net.source(1, 16), 16), units, name="y", **head)
-                refusal = self.refusal(self.store(net, y), self.normal(32, 16))
+                refusal = self.refusal(self.store(net, y), self.normal(30, 16))
                 self.assertIn("layer 1, FULLY_CONNECTED 'y'", refusal)
 
     def test_a_few_ruined_samples_are_not_averaged_away(self):
         net = Net()
         model = self.store(net, net.dense(net.spoil(net.source(1, 16)), 10))
-        samples = self.normal(100, 16) * 0.001
-        samples[:, 0] = 1 - 2 * (np.arange(100) % 2)
+        samples = self.normal(250, 16) * 0.001
+        samples[:, 0] = 1 - 2 * (np.arange(250) % 2)
         self.verdict(model, samples)
-        samples[::10] = self.normal(10, 16)
+        samples[::10] = self.normal(25, 16)
         (output,) = self.verdict(model, samples, status=1)["outputs"]
         self.assertLess(output["error"], 0.2)
         self.assertEqual(output["why_ruined"], "too many samples are wrong")
@@ -109,7 +115,7 @@ class VerdictTest(QuantizeCase):
     def test_int8_ports_are_judged_too(self):
         net = Net()
         y = net.apply("EXP", net.dense(net.source(1, 16), 1, gain=5))
-        model, samples = self.store(net, y), self.normal(64, 16)
+        model, samples = self.store(net, y), self.normal(30, 16)
         self.verdict(model, samples)
         self.verdict(model, samples, "--int8-outputs", status=1)
 
@@ -124,8 +130,10 @@ class VerdictTest(QuantizeCase):
         samples = self.normal(2000, 16)
         samples[:1000, 1:] = 0
         report = self.verdict(model, samples, status=1)
-        self.assertEqual((report["samples"], report["outputs"][0]["samples"]), (2000, 256))
-        self.assertIn(report["outputs"][0]["wrong_samples"], range(90, 160))
+        (output,) = report["outputs"]
+        self.assertEqual(report["samples"], 2000)
+        self.assertIn(output["samples"], range(50, 80))
+        self.assertAlmostEqual(output["wrong_samples"] / output["samples"], 0.5, delta=0.15)
 
     def test_a_function_between_8_bit_layers_is_not_said_to_be_float(self):
         net = Net()
@@ -157,18 +165,6 @@ class VerdictTest(QuantizeCase):
             for name in "q.tflite.npu", "q", "q.bin":
                 self.call(NPU, *command, FLOAT_MODEL, "-o", name)
 
-    @unittest.skipUnless(SHARED.is_dir(), "there are no outside models")
-    def test_outside_models(self):
-        for name, status in [
-            ("tabular", 1),
-            ("grid_sample", 1),
-            ("outlier_channel", 1),
-            ("max_pool_pad", 0),
-        ]:
-            with self.subTest(name):
-                case = SHARED / f"field/float_{name}"
-                self.verdict(case / "model.tflite", case / "calibrate", status=status)
-
 
 class StraysTest(QuantizeCase):
     def setUp(self):
@@ -197,6 +193,14 @@ class StraysTest(QuantizeCase):
                 for index in strays:
                     self.assertIn(f"stack.npy[{index}]", refusal)
                 self.verdict(self.net, samples, "--accept-strays", "--accept-loss")
+
+    def test_a_signed_sample_among_unsigned_ones_is_named(self):
+        samples = self.pictures(40) / 255
+        samples[5, 0, 0] = -1
+        self.verdict(self.net, samples)
+        samples[17] = 2 * samples[17] - 1
+        self.assertRegex(self.refusal(self.net, samples), r": \S*stack.npy\[17\] is on another")
+        self.verdict(self.net, 2 * self.pictures(40) / 255 - 1)
 
     def test_a_stray_file_is_named(self):
         (self.folder / "samples").mkdir()

@@ -1,0 +1,10 @@
+/* SPDX-License-Identifier: MIT */
+#ifndef NPU_CLI_PAGE_H
+#define NPU_CLI_PAGE_H
+
+#include "cli/cli.h"
+
+/* Writes the data into a page, in the place of PAGE_DATA, or alone if page is NULL. Releases it. */
+int page_save(const char *page, json_t *data, const char *path, struct npu_diag *diag);
+
+#endif

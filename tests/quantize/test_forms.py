@@ -1,0 +1,146 @@
+# SPDX-License-Identifier: MIT
+"""npu quantize recognises the parts of a transformer, however an exporter spells them."""
+
+import unittest
+
+import numpy as np
+from float_models import Net, QuantizeCase
+from tflite_writer import table
+
+TOKENS, WIDTH = 12, 16
+GAINS, OFFSETS = np.linspace(-1, 2, WIDTH), np.linspace(0.5, -0.5, WIDTH)
+
+
+def textbook(net, x):
+    centred = net.binary("SUB", x, net.mean(x, 2))
+    variance = net.mean(net.binary("POW", centred, [2]), 2)
+    y = net.binary("DIV", centred, net.apply("SQRT", net.binary("ADD", variance, [1e-3])))
+    return net.binary("ADD", net.binary("MUL", y, GAINS), OFFSETS)
+
+
+def keras(net, x):
+    mean = net.mean(x, 2)
+    variance = net.mean(net.binary("SQUARED_DIFFERENCE", x, mean), 2)
+    factor = net.binary("MUL", net.apply("RSQRT", net.binary("ADD", variance, [1e-3])), GAINS)
+    shift = net.binary("SUB", net.floats(OFFSETS), net.binary("MUL", mean, factor))
+    return net.binary("ADD", net.binary("MUL", x, factor), shift)
+
+
+def mean_of_squares(net, x):
+    mean, squares = net.mean(x, 2), net.mean(net.apply("SQUARE", x), 2)
+    variance = net.binary("SUB", squares, net.binary("MUL", mean, mean))
+    factor = net.apply("RSQRT", net.binary("ADD", variance, [1e-5]))
+    return net.binary("MUL", net.binary("SUB", x, mean), factor)
+
+
+def rms(net, x):
+    squares = net.binary("ADD", net.mean(net.binary("MUL", x, x), 2), [1e-6])
+    return net.binary("MUL", net.binary("MUL", x, net.binary("POW", squares, [-0.5])), GAINS)
+
+
+def across_tokens(net, x):
+    squares = net.binary("ADD", net.mean(net.binary("MUL", x, x), 1), [1e-6])
+    return net.binary("MUL", x, net.apply("RSQRT", squares))
+
+
+def gains_by_token(net, x):
+    squares = net.binary("ADD", net.mean(net.binary("MUL", x, x), 2), [1e-6])
+    factor = net.binary("MUL", net.apply("RSQRT", squares), np.linspace(1, 2, TOKENS)[:, None])
+    return net.binary("MUL", x, factor)
+
+
+def gelu_by_tanh(net, x, cubic=0.044715):
+    inner = net.binary("ADD", x, net.binary("MUL", net.binary("POW", x, [3]), [cubic]))
+    gate = net.apply("TANH", net.binary("MUL", inner, [np.sqrt(2 / np.pi)]))
+    return net.binary("MUL", net.binary("MUL", x, [0.5]), net.binary("ADD", gate, [1]))
+
+
+def hard_swish(net, x):
+    gate = net.apply("RELU6", net.binary("ADD", x, [3]))
+    return net.binary("DIV", net.binary("MUL", x, gate), [6])
+
+
+def product(net, a, b, flip=False):
+    shape = [*a.shape[:-1], b.shape[-2 if flip else -1]]
+    options = table("BatchMatMulOptions", adjY=flip)
+    return net.apply("BATCH_MATMUL", a, b, shape=shape, options=options)
+
+
+def attention(net, hide):
+    x, mask = net.source(1, TOKENS, WIDTH), net.source(1, 1, TOKENS, name="mask")
+    queries, keys, values = (net.project(x, net.weights(WIDTH, WIDTH)) for _ in range(3))
+    scores = net.binary("MUL", product(net, queries, keys, flip=True), [WIDTH**-0.5])
+    return product(net, hide(net, scores, mask), values)
+
+
+def by_sum(net, scores, mask, low=-3.4e38):
+    hidden = net.binary("MUL", net.binary("SUB", net.floats([1]), mask), [low])
+    return net.softmax(net.binary("ADD", scores, hidden))
+
+
+def by_filling(net, scores, mask):
+    hidden = net.apply("EQUAL", mask, net.floats([0]), dtype="bool")
+    filled = net.apply("SELECT_V2", hidden, net.floats([-np.inf]), scores, shape=scores.shape)
+    shares = net.softmax(filled)
+    undefined = net.apply("NOT_EQUAL", shares, shares, dtype="bool")
+    return net.apply("SELECT_V2", undefined, net.floats([0]), shares)
+
+
+class FormsTest(QuantizeCase):
+    def middle_of(self, spell):
+        """The types of the layers that are left between two dense ones."""
+        net = Net()
+        x = net.project(net.source(1, TOKENS, WIDTH), net.weights(WIDTH, WIDTH), bias=1)
+        y = net.apply("TANH", net.project(x, net.weights(WIDTH, WIDTH)))
+        y = net.binary(
+            "ADD", y, net.project(spell(net, net.project(x, np.eye(WIDTH))), np.eye(WIDTH))
+        )
+        model = self.store(net, y)
+        report = self.verdict(model, self.normal(16, TOKENS, WIDTH))
+        self.assertGreater(self.figures(model, self.normal(4, TOKENS, WIDTH))["cosine"], 0.995)
+        return [layer["type"] for layer in report["layers"][4:-2]]
+
+    def test_each_spelling_becomes_one_operation(self):
+        for spell, expected in [
+            (textbook, "LAYER_NORM"),
+            (keras, "LAYER_NORM"),
+            (mean_of_squares, "LAYER_NORM"),
+            (rms, "RMS_NORM"),
+            (gelu_by_tanh, "GELU"),
+            (hard_swish, "HARD_SWISH"),
+        ]:
+            with self.subTest(spell.__name__):
+                self.assertEqual(self.middle_of(spell), [expected])
+
+    def test_what_only_looks_alike_is_left(self):
+        for spell in across_tokens, gains_by_token, lambda net, x: gelu_by_tanh(net, x, 0.05):
+            self.assertFalse({"LAYER_NORM", "RMS_NORM", "GELU"} & set(self.middle_of(spell)))
+
+    def test_a_mask_hides_all_even_if_no_sample_had_one(self):
+        masks = np.float32(np.arange(TOKENS) < np.arange(8, 12).repeat(2)[:, None])[:, None]
+        for hide in by_sum, lambda *given: by_sum(*given, -10000), by_filling:
+            for seen in masks, np.ones_like(masks):
+                net = Net()
+                model = self.store(net, attention(net, hide))
+                np.savez(self.folder / "seen.npz", x=self.normal(8, TOKENS, WIDTH), mask=seen)
+                np.savez(self.folder / "new.npz", x=self.normal(8, TOKENS, WIDTH), mask=masks)
+                layers = self.verdict(model, "seen.npz")["layers"]
+                integer = [each["type"] for each in layers if each["reads"] == "int8"]
+                self.assertEqual(integer[3:], ["BATCH_MATMUL", "ADD", "SOFTMAX", "BATCH_MATMUL"])
+                self.assertGreater(self.figures(model, "new.npz")["cosine"], 0.995)
+
+    def test_an_embedding_has_8_bits_and_a_scale_for_each_row(self):
+        net = Net()
+        rows = self.normal(2000, 64) * np.geomspace(1, 1e-4, 2000)[:, None]
+        ids, options = net.input([1, 4], "int32"), table("GatherOptions")
+        y = net.apply("GATHER", net.floats(rows), ids, shape=[1, 4, 64], options=options)
+        model = self.store(net, y)
+        self.verdict(model, np.int32([[0, 1, 2, 3], [4, 5, 6, 7]]))
+        self.assertLess(self.result.stat().st_size, model.stat().st_size / 3)
+        self.assertGreater(
+            self.figures(model, np.int32([[1999, 1998, 1990, 1900]]))["cosine"], 0.999
+        )
+
+
+if __name__ == "__main__":
+    unittest.main(verbosity=2)
