@@ -72,21 +72,24 @@ A WEIGHT, LOAD or STORE command: up to three dimensions, at any alignment on bot
    * - 163:144
      - INNER_CHIP
      - Bytes between runs on chip.
-   * - 191:164
+   * - 190:164
      - INNER_DRAM
      - Signed. Bytes between runs in DRAM.
-   * - 206:192
+   * - 205:191
      - OUTER_LAST
      - Rows, less one.
-   * - 207:207
+   * - 206:206
      - SPECIAL
      - WEIGHT: one run of coded blocks, for the rows from CHIP on. LOAD: to the look-up tables, and STORE: from the time stamps, in whole beats.
-   * - 227:208
+   * - 226:207
      - OUTER_CHIP
      - Bytes between rows on chip.
-   * - 255:228
+   * - 253:227
      - OUTER_DRAM
      - Signed. Bytes between rows in DRAM.
+   * - 254:254
+     - HALVES
+     - WEIGHT, with a math unit: IS_SIGNED and ZERO_POINT are for the odd bytes alone.
 
 Compute (96 bytes)
 ~~~~~~~~~~~~~~~~~~
@@ -171,141 +174,261 @@ A COMPUTE command: a loop over channel tiles, output rows, output columns, kerne
    * - 77:77
      - SHUFFLES
      - REDUCE: the reads go to the shuffler instead. See the fields of a shuffle.
-   * - 85:78
+   * - 79:78
+     - RESULT
+     - Who makes the results. The math unit's SHIFT has no MIN_SHIFT added, its results of 16 bits have OUT_ZERO_POINT x 256, and the two lowest bytes of B_MULTIPLIER are the high bytes of OUT_MIN and OUT_MAX.
+   * - 80:80
+     - ROUTINE
+     - REDUCE, ADD: the math unit runs the routine at WEIGHT_ROW on A, or on A and B. A tile has a channel for each of its lanes. With POOLS, it takes the maximum of each window first.
+   * - 81:81
+     - A_HALVES
+     - A has 16 bits: A_SIGNED and A_ZERO_POINT are for its high bytes alone.
+   * - 82:82
+     - B_HALVES
+     - The same for B.
+   * - 83:83
+     - SPLITS
+     - CONV: the low and the high bytes of A have sums of their own, in two vectors. REDUCE: each of two kernel rows makes one of those. The math unit joins them.
+   * - 84:84
+     - JOINS
+     - The math unit joins the sums of each two columns, and takes the scales by channel.
+   * - 85:85
+     - IS_LONG
+     - Joined sums have 48 bits, and multipliers 16. With SPLITS, a bias is for the high bytes, and the multiplier's third byte is added to the low ones.
+   * - 93:86
      - SUM_ZERO_POINT
      - ADDS: of the sum's byte, as unsigned.
-   * - 101:86
+   * - 109:94
      - CHANNELS_LAST
      - Output channels, less one.
-   * - 117:102
+   * - 125:110
      - ROWS_LAST
      - Output rows, or pairs of them, less one.
-   * - 133:118
+   * - 141:126
      - COLUMNS_LAST
      - Output columns (SLIDE: input columns), less one.
-   * - 149:134
+   * - 157:142
      - RUN_LAST
      - CONV, REDUCE: contiguous bytes at each kernel column, less one. Else 0.
-   * - 150:150
+   * - 158:158
      - RUN_GAP
      - CONV: an unused line of weights follows each run.
-   * - 162:151
+   * - 170:159
      - KERNEL_ROWS_LAST
      - Kernel rows, less one.
-   * - 174:163
+   * - 182:171
      - KERNEL_COLUMNS_LAST
      - Kernel columns, less one.
-   * - 177:175
+   * - 185:183
      - SLIDE_LEAD
      - SLIDE: input columns of a row before the one that completes an output.
-   * - 185:178
+   * - 193:186
      - SLIDE_STRIDE
      - SLIDE: input columns between outputs.
-   * - 205:186
+   * - 213:194
      - A_BASE
      - The start of A's buffer.
-   * - 226:206
+   * - 234:214
      - A_SIZE
      - Its size in bytes.
-   * - 246:227
+   * - 254:235
      - A_ROW
      - The first kernel row's offset in the buffer.
-   * - 266:247
+   * - 274:255
      - A_ROW_STEP
      - What each output row adds to it, at most A_SIZE.
-   * - 286:267
+   * - 294:275
      - A_TAP_STEP
      - What each kernel row adds to it, at most A_SIZE.
-   * - 306:287
+   * - 314:295
      - A_TAP2_STEP
      - What two kernel rows add to it, modulo A_SIZE.
-   * - 326:307
+   * - 334:315
      - A_READ_STEP
      - What the kernel rows of one read add: 3 rows, or 1 in CONV and REDUCE.
-   * - 334:327
+   * - 343:335
      - A_TILE_STEP
      - What each channel tile adds to A_BASE.
-   * - 352:335
+   * - 361:344
      - Y
      - Signed. The first kernel row's number.
-   * - 364:353
+   * - 373:362
      - Y_STEP
      - What each output row adds to it.
-   * - 376:365
+   * - 385:374
      - Y_TAP_STEP
      - What each kernel row adds to it.
-   * - 390:377
+   * - 399:386
      - Y_READ_STEP
      - What the kernel rows of one read add to it.
-   * - 407:391
+   * - 416:400
      - Y_LIMIT
      - Rows from 0 to below this exist.
-   * - 429:408
+   * - 438:417
      - X
      - Signed. The first kernel column's byte offset in its row.
-   * - 449:430
+   * - 458:439
      - X_STEP
      - What each output column adds to it.
-   * - 469:450
+   * - 478:459
      - X_TAP_STEP
      - What each kernel column adds to it.
-   * - 490:470
+   * - 499:479
      - X_LIMIT
      - Offsets from 0 to below this exist.
-   * - 510:491
+   * - 519:500
      - B_ADDRESS
      - ADD, MUL, ADDS: where B starts.
-   * - 530:511
+   * - 539:520
      - B_ROW_STEP
      - Bytes between its rows.
-   * - 550:531
+   * - 559:540
      - B_COLUMN_STEP
      - Bytes between its columns; with ADDS, from the end of a tile's vectors.
-   * - 558:551
+   * - 567:560
      - B_TILE_STEP
      - Bytes between its channel tiles.
-   * - 578:559
+   * - 587:568
      - OUT_ADDRESS
      - Where the output starts.
-   * - 598:579
+   * - 607:588
      - OUT_ROW_STEP
      - Bytes between its rows.
-   * - 618:599
+   * - 627:608
      - OUT_COLUMN_STEP
      - Bytes between its columns.
-   * - 630:619
+   * - 639:628
      - WEIGHT_ROW
      - The first tile's parameters, a row for each vector. Its weights follow.
-   * - 642:631
+   * - 651:640
      - TILE_ROWS
      - Ring rows for each tile, with the parameters.
-   * - 650:643
+   * - 659:652
      - A_ZERO_POINT
      - As unsigned.
-   * - 658:651
+   * - 667:660
      - B_ZERO_POINT
      - As unsigned.
-   * - 666:659
+   * - 675:668
      - OUT_ZERO_POINT
      - As unsigned.
-   * - 674:667
+   * - 683:676
      - OUT_MIN
      - As unsigned.
-   * - 682:675
+   * - 691:684
      - OUT_MAX
      - As unsigned.
-   * - 713:683
+   * - 722:692
      - MULTIPLIER
      - The result is the sum x MULTIPLIER / 2^(MIN_SHIFT + SHIFT).
-   * - 719:714
+   * - 728:723
      - SHIFT
      - From 0 to 41.
-   * - 750:720
+   * - 759:729
      - B_MULTIPLIER
      - ADD: B x 2^20 is rescaled by B_MULTIPLIER / 2^(31 + B_SHIFT).
-   * - 755:751
+   * - 764:760
      - B_SHIFT
      - From 0 to 31. MUL: must be 0.
+
+Routine (16 bytes)
+~~~~~~~~~~~~~~~~~~
+
+The set-up of a routine for the math unit. It lies in the weight ring, and not in the stream.
+
+.. list-table::
+   :header-rows: 1
+
+   * - Bits
+     - Field
+     - Meaning
+   * - 31:0
+     - START_LOW
+     - TOTALS: what each total starts from.
+   * - 63:32
+     - START_HIGH
+     - Its upper half.
+   * - 68:64
+     - LAPS_LAST
+     - Instructions, less one.
+   * - 71:69
+     - LAST_LANE
+     - The last lane that has a value in the last read of a window.
+   * - 73:72
+     - ALIGNMENT
+     - How the registers start.
+   * - 74:74
+     - REPEATS_A
+     - Every lane takes the first value of A.
+   * - 75:75
+     - REPEATS_B
+     - The same for B.
+   * - 76:76
+     - READS_RECORDS
+     - B is a record, which goes with the values and may be written again.
+   * - 77:77
+     - TOTALS
+     - The last instruction's products are added up over the lanes and the window, or with POOLS their maximum is taken. The total becomes FIRST.
+   * - 78:78
+     - NORMALIZES
+     - Instead SECOND gets its 31 highest bits, and SHIFT the number of the highest.
+   * - 79:79
+     - BY_FOURS
+     - That number is rounded up to an odd one, and SHIFT gets half of it.
+
+Instruction (16 bytes)
+~~~~~~~~~~~~~~~~~~~~~~
+
+One lap of a routine: R becomes X x Y / 2^SHIFT + Z, saturated to 32 bits. It rounds to nearest, with ties up. The last R is clamped as an unsigned number, and is the result.
+
+.. list-table::
+   :header-rows: 1
+
+   * - Bits
+     - Field
+     - Meaning
+   * - 31:0
+     - FACTOR
+     - Signed. A constant for Y.
+   * - 63:32
+     - ADDEND
+     - Signed. A constant for Z.
+   * - 66:64
+     - X
+     - Where X comes from.
+   * - 68:67
+     - Y
+     - The same for Y.
+   * - 71:69
+     - Z
+     - The same for Z.
+   * - 74:72
+     - INDEX
+     - Which word of the lane's table is the entry. Each row of the ring has four.
+   * - 80:75
+     - SHIFT
+     - Bits to shift the product by.
+   * - 81:81
+     - ADDS_SHIFT
+     - Add the record's SHIFT to that, up to 63.
+   * - 82:82
+     - FLOORS
+     - Round down.
+   * - 83:83
+     - TWICE
+     - Round twice as TFLite does, if the shift is over 31.
+   * - 84:84
+     - LOWERS
+     - Take 1 from the product, so that ties go down.
+   * - 85:85
+     - LOWERS_NEGATIVE
+     - Do so only if it is negative.
+   * - 86:86
+     - KEEPS
+     - V becomes the R that this lap starts with.
+   * - 87:87
+     - SAVES
+     - The record's SECOND becomes the new R of the first lane.
 
 Fields of a shuffle
 ~~~~~~~~~~~~~~~~~~~
@@ -418,6 +541,153 @@ MODE values
      - MUL
      - A x B.
 
+RESULT values
+~~~~~~~~~~~~~
+
+
+
+.. list-table::
+   :header-rows: 1
+
+   * - Value
+     - Name
+     - Meaning
+   * - 0
+     - OUTPUT_LANES
+     - The output lanes make the results, and the math unit is idle.
+   * - 1
+     - BYTES
+     - The math unit makes results of 8 bits.
+   * - 2
+     - HALVES
+     - It makes results of 16 bits.
+   * - 3
+     - RECORDS
+     - A routine makes one record for each output.
+
+ALIGNMENT values
+~~~~~~~~~~~~~~~~
+
+
+
+.. list-table::
+   :header-rows: 1
+
+   * - Value
+     - Name
+     - Meaning
+   * - 0
+     - NONE
+     - R starts as A, and V as B.
+   * - 1
+     - BYTES
+     - R starts as A x 2^7, and V as B x 2^6.
+   * - 2
+     - HALVES
+     - R starts as A x 2^15, and V as B x 2^14.
+
+X values
+~~~~~~~~
+
+
+
+.. list-table::
+   :header-rows: 1
+
+   * - Value
+     - Name
+     - Meaning
+   * - 0
+     - R
+     - The last result.
+   * - 1
+     - V
+     - The other register.
+   * - 2
+     - FRACTION
+     - How far R lies into its segment, in 512ths. It has the sign of R for rounding.
+   * - 3
+     - SECOND
+     - Of the record.
+   * - 4
+     - ONE
+     - 1.
+
+Y values
+~~~~~~~~
+
+
+
+.. list-table::
+   :header-rows: 1
+
+   * - Value
+     - Name
+     - Meaning
+   * - 0
+     - CONSTANT
+     - The instruction's FACTOR.
+   * - 1
+     - R
+     - The last result.
+   * - 2
+     - ENTRY
+     - The word that was looked up, or a segment's slope x 2^16.
+
+Z values
+~~~~~~~~
+
+
+
+.. list-table::
+   :header-rows: 1
+
+   * - Value
+     - Name
+     - Meaning
+   * - 0
+     - CONSTANT
+     - The instruction's ADDEND.
+   * - 1
+     - R
+     - The last result.
+   * - 2
+     - V
+     - The other register.
+   * - 3
+     - FIRST
+     - Of the record.
+   * - 4
+     - ENTRY
+     - The word after the one that was looked up by TILE, or the start of a segment.
+
+INDEX values
+~~~~~~~~~~~~
+
+
+
+.. list-table::
+   :header-rows: 1
+
+   * - Value
+     - Name
+     - Meaning
+   * - 0
+     - DISTANCE
+     - Look up word FIRST - R, modulo 256.
+   * - 1
+     - TILE
+     - Look up the word at twice the number of the tile, modulo 512.
+   * - 2
+     - SEGMENT_7
+     - Saturate R to 512 segments of 2^7 values, and look up a word that has the segment's unsigned start in its low half and its slope in its high half.
+   * - 3
+     - SEGMENT_8
+     - The same with segments of 2^8.
+   * - 4
+     - SEGMENT_9
+     - The same with segments of 2^9.
+
 Constants
 ~~~~~~~~~
 
@@ -441,6 +711,15 @@ Constants
    * - SHUFFLE_READS
      - 16
      - The most reads in a block of the shuffler.
+   * - RECORD_BYTES
+     - 16
+     - A record is FIRST and SECOND, of four bytes each, and then a byte of SHIFT.
+   * - ROUTINE_BANK
+     - 14
+     - The lane of the ring whose first row has a routine's set-up.
+   * - INSTRUCTION_BANK
+     - 15
+     - The lane that has its instructions, one in each row.
    * - STAMP_SLOTS
      - 32
      - The last commands of each unit whose times are kept.

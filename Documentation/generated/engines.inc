@@ -46,6 +46,12 @@
      - 25
      - 27
      - 27
+   * - Each rescaler forms its smallest product in LUTs
+     - no
+     - no
+     - no
+     - yes
+     - no
    * - Bytes in a word of activation memory
      - 16
      - 16
@@ -100,6 +106,12 @@
      - yes
      - yes
      - yes
+   * - Lanes of the math unit
+     - 0
+     - 8
+     - 0
+     - 4
+     - 4
    * - Weights can be parked in activation memory
      - no
      - yes

@@ -47,9 +47,12 @@ The shape of the array, which has LANES x COLUMNS x SETS x PIXELS multipliers.
    * - 15:8
      - COLUMNS
      - Output lanes.
-   * - 23:16
+   * - 21:16
      - BUS_BYTES
      - Width of each AXI port.
+   * - 23:22
+     - MATH
+     - The math unit has 2 to this power of lanes. With 0, there is none.
    * - 26:24
      - SETS
      - Sets of COLUMNS multipliers in each lane, for each pixel.

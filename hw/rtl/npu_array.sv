@@ -5,6 +5,9 @@
 // belong to one channel: all four, two, or each alone. So the last two levels of the adder tree
 // come after the accumulators, and serve each group, set and pixel in turn.
 //
+// The low and the high bytes of 16-bit values fall to different quads, so with SPLITS the drain
+// only has to take those apart.
+//
 // Two pixels share a multiplier where the engine has them, and otherwise two sets do.
 module npu_array
   import npu_spec_pkg::*;
@@ -21,6 +24,7 @@ module npu_array
     input logic     start_i,
     /* verilator lint_off UNUSEDSIGNAL */
     input compute_t command_i,
+    input pace_t    pace_i,
     /* verilator lint_on UNUSEDSIGNAL */
 
     input token_t token_i,  // a cycle before its operands
@@ -62,27 +66,30 @@ module npu_array
   token_t held_q, token;
   /* verilator lint_on UNUSEDSIGNAL */
   vector_token_t drained_q;
-  logic odd_q, draining_q, lower_q, ends_pixel, last, pixel_q, set_q;
+  logic odd_q, draining_q, lower_q, ends_pixel, last, pixel_q, set_q, high_q, is_low;
   logic [2:0] vector_q;
-  logic [1:0] pause_q;
+  logic [2:0] pause_q;
   logic [3:0] quads_q;
 
   assign token = draining_q ? held_q : tokens_q[Stages-1];
-  assign ends_pixel = vector_q == command_i.vectors_last;
+  assign is_low = command_i.splits && !high_q;
+  assign ends_pixel = vector_q == command_i.vectors_last && !is_low;
   assign last = !token.emit || (ends_pixel && (lower_q || !token.pair));
 
   always_ff @(posedge clk_i) begin
     automatic logic [1:0] group = 2'(vector_q >> $clog2(Sets));
+    automatic logic [3:0] bytes = !command_i.splits ? '1
+        : (command_i.shape[0] ? 4'b0011 : 4'b0101) ^ {4{high_q}};
 
     held_q <= token;
     odd_q <= !start_i && !odd_q;
-    quads_q <= command_i.shape[1] ? 4'b0001 << group
-             : command_i.shape[0] ? 4'b0101 << group[0] : '1;
+    quads_q <= bytes & (command_i.shape[1] ? 4'b0001 << group
+                      : command_i.shape[0] ? 4'b0101 << group[0] : '1);
     set_q <= Sets > 1 && vector_q[0];
     pixel_q <= Pixels > 1 && lower_q;
     drained_q <= '0;
     if (!rst_ni) begin
-      {draining_q, lower_q, vector_q, pause_q} <= '0;
+      {draining_q, lower_q, high_q, vector_q, pause_q} <= '0;
     end else if (command_i.adds && odd_q) begin
       // The odd cycles belong to vectors that go round again.
       draining_q <= token.emit;
@@ -101,8 +108,9 @@ module npu_array
       };
       draining_q <= !last;
       lower_q <= !last && (lower_q || ends_pixel);
-      vector_q <= last || ends_pixel ? '0 : vector_q + 1'b1;
-      pause_q <= !last && command_i.wide ? 2'd3 : '0;
+      high_q <= !last && is_low;
+      vector_q <= last || ends_pixel ? '0 : vector_q + 3'(!is_low);
+      pause_q <= !last ? pace_i.pause : '0;
     end
   end
 
@@ -110,7 +118,8 @@ module npu_array
   biases_t growing_biases_q, finished_biases_q, biases;
 
   always_ff @(posedge clk_i) begin
-    automatic logic [2:0] quads = command_i.shape[1] ? 3'd1 : command_i.shape[0] ? 3'd2 : 3'd4;
+    automatic logic [2:0] quads =
+        (command_i.shape[1] ? 3'd1 : command_i.shape[0] ? 3'd2 : 3'd4) >> command_i.splits;
     automatic biases_t sum = growing_biases_q - biases_t'(quads);
     if (tokens_q[Stages-1].emit) finished_biases_q <= sum;
     if (restart_q) growing_biases_q <= '0;

@@ -43,6 +43,7 @@ module npu_axi_read
     output logic [8*BeatBytes-1:0] beat_data_o,
     output logic                   beat_ends_command_o,
     output logic                   beat_is_signed_o,
+    output logic                   beat_halves_o,
     output logic [            7:0] beat_zero_point_o,
     output logic [            1:0] beats_taken_o
 );
@@ -55,6 +56,7 @@ module npu_axi_read
     logic       port;
     logic       ends_command;
     logic       is_signed;
+    logic       halves;
     logic [7:0] zero_point;
   } tag_t;
   typedef struct packed {
@@ -84,7 +86,8 @@ module npu_axi_read
     else if (burst_valid_i[2'(SinkFetch)] && !has_urgent_load) chosen = 2'(SinkFetch);
     else chosen = 2'(SinkActivations);
 
-    new_tag = '{sink_q, 1'b0, port_q, burst_q.ends_command, burst_q.is_signed, burst_q.zero_point};
+    new_tag = '{sink_q, 1'b0, port_q, burst_q.ends_command, burst_q.is_signed, burst_q.halves,
+                burst_q.zero_point};
     if (burst_q.special) new_tag.sink = sink_q == SinkWeights ? SinkCode : SinkTable;
     new_tag.is_narrow = new_tag.sink inside {SinkTlb, SinkFetch, SinkTable};
   end
@@ -201,6 +204,7 @@ module npu_axi_read
       end
       beat_ends_command_o <= tag.ends_command && last && completes;
       beat_is_signed_o <= tag.is_signed;
+      beat_halves_o <= tag.halves;
       beat_zero_point_o <= tag.zero_point;
       lower_taken_q <= !completes;
     end

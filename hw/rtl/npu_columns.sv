@@ -15,15 +15,19 @@ module npu_columns
     parameter int Columns = 16,
     parameter int Sets = 1,
     parameter bit Adds = 1,
+    parameter int MathLanes = 8,
     parameter int DspBits = 25,
+    parameter bit LutCorners = 0,
     parameter ram_e TableRam = RamDistributed,
-    parameter int TableBytes = 8
+    parameter int TableBytes = 8,
+    localparam int ScaledLanes = MathLanes != 0 ? MathLanes : 1
 ) (
     input logic     clk_i,
     input logic     rst_ni,
     input logic     start_i,
     /* verilator lint_off UNUSEDSIGNAL */
     input compute_t command_i,
+    input pace_t    pace_i,
     /* verilator lint_on UNUSEDSIGNAL */
 
     input token_t                                         token_i,  // stage 1
@@ -41,7 +45,9 @@ module npu_columns
     input logic [                     8*TableBytes-1:0] table_data_i,
 
     output vector_token_t            token_o,
+    output vector_token_t            math_token_o,  // with the sums and their scales
     output logic [Columns-1:0][31:0] sums_o,
+    output logic [ScaledLanes-1:0][63:0] scales_o,  // in whole words, which simulate faster
     output logic [Columns-1:0][7:0]  results_o
 );
   // The two paths meet at Term, from where the stages count anew.
@@ -75,12 +81,13 @@ module npu_columns
   logic [RescaleStages-1:0] emit;
   logic second_term, common_scale_q;
   logic [WindowColumns-2:0] finished_q;  // the sums in the line
-  logic relay_q;
-  logic horner_q;
+  logic relay_q, horner_q, is_low_q, unbiased_q;
+  logic moves_scales_q;  // towards the first lanes, where the math unit takes them
   logic [1:0] quarter_q;
   slot_t write_slot_q, tile_slot_q, slot_q;
   logic [7:0] bytes[Columns];
 
+  assign math_token_o = tokens_q[Rescale];
   assign adds = Adds && command_i.adds;
   assign pools = adds && command_i.pools;
   assign add = command_i.mode == ModeAdd || (adds && !pools);
@@ -132,7 +139,7 @@ module npu_columns
         ends_command: steps_q[VectorStages].ends_command
     };
     for (int i = Term + 1; i <= Result; i++) begin
-      tokens_q[i] <= rst_ni && !(i == Rescale + 1 && command_i.wide) ? tokens_q[i-1] : '0;
+      tokens_q[i] <= rst_ni && !(i == Rescale + 1 && pace_i.bypasses) ? tokens_q[i-1] : '0;
     end
 
     if (!rst_ni || (Adds && tokens_q[Result-1].returns)) token_o <= '0;
@@ -164,6 +171,10 @@ module npu_columns
       relay_q <= command_i.relay;
       horner_q <= command_i.horner;
       {quarter_q, write_slot_q, tile_slot_q, slot_q} <= '0;
+      moves_scales_q <= command_i.result != ResultOutputLanes && !command_i.routine;
+      is_low_q <= command_i.splits;
+      // One of the two vectors of a split sum takes the bias.
+      unbiased_q <= command_i.splits && command_i.is_long;
     end else begin
       if (steps_q[VectorStages].fire && !adds) fresh_window_q <= steps_q[VectorStages].emit;
       if (tokens_q[Accumulate].fire && relay_q) begin
@@ -172,10 +183,13 @@ module npu_columns
         fresh_sum_q <= tokens_q[Accumulate].emit || setup_q.max;
       end
       if (tokens_q[Term].fire) quarter_q <= quarter_q + 1'b1;
+      if (tokens_q[Term].emit && command_i.splits) begin
+        {is_low_q, unbiased_q} <= ~{is_low_q, unbiased_q};
+      end
       if (steps_q[2].parameters) write_slot_q <= write_slot_q + 1'b1;
       if (tokens_q[Term].ends_tile && from_ring_q && !second_term) begin
         {tile_slot_q, slot_q} <= {2{slot_q + 1'b1}};
-      end else if (tokens_q[Term].emit && !second_term) begin
+      end else if (tokens_q[Term].emit && !second_term && !is_low_q) begin
         slot_q <= tokens_q[Term].ends_pixel ? tile_slot_q : slot_q + 1'b1;
       end
     end
@@ -198,7 +212,10 @@ module npu_columns
       assign rows[r] = !adds ? rows_i[r][c*OperandBits+:OperandBits] : r < 2 ? addends_q[r%2] : '0;
     end
     assign sums_o[c] = sum_q;
-    assign bytes[c]  = pooled[7:0];
+    if (c < ScaledLanes) begin : g_scaled
+      assign scales_o[c] = 64'(scale_q);
+    end
+    assign bytes[c] = pooled[7:0];
 
     // The ring's row holds the biases, then the multipliers, then the shifts.
     for (genvar i = 0; i < ParameterBytes; i++) begin : g_byte
@@ -222,7 +239,7 @@ module npu_columns
       if (tokens_q[Term].fire) begin
         automatic logic [31:0] word = {bytes[Word+3], bytes[Word+2], bytes[Word+1], bytes[Word]};
         parameters_q <= slots[slot_q];
-        if (!from_ring_q || second_term) parameters_q.bias <= '0;
+        if (!from_ring_q || second_term || unbiased_q) parameters_q.bias <= '0;
         // A word of REDUCE is read by four lanes, in one of four steps.
         if (source_q == FromWord && quarter_q != 2'(4 * c / Columns)) term_q <= '0;
         else if (source_q[1]) term_q <= source_q[0] ? word : 32'(pooled);
@@ -233,6 +250,8 @@ module npu_columns
                          : horner_q ? sum_q << 8 : sum_q);
         if (relay_q) line_q <= {line_q[WindowColumns-3:0], sum_q};
         scale_q <= common_scale_q ? {command_i.shift, command_i.multiplier} : parameters_q.scale;
+      end else if (c + MathLanes < Columns && MathLanes != 0 && moves_scales_q) begin
+        scale_q <= g_column[(c+MathLanes)%Columns].scale_q;
       end
     end
 
@@ -258,7 +277,8 @@ module npu_columns
     );
 
     npu_rescale #(
-        .DspBits (DspBits),
+        .DspBits(DspBits),
+        .LutCorner(LutCorners),
         .TableRam(TableRam),
         .TableBytes(TableBytes)
     ) u_rescale (

@@ -10,7 +10,9 @@ module npu_compute
     parameter int Pixels = 1,
     parameter bit Adds = 1,
     parameter bit Shuffles = 1,
+    parameter int MathLanes = 8,
     parameter int DspBits = 25,
+    parameter bit LutCorners = 0,
     parameter int WordBytes = 16,
     parameter int SkipperSteps = 32,
     parameter ram_e TableRam = RamDistributed,
@@ -49,8 +51,11 @@ module npu_compute
     output logic       bank_conflict_o
 );
   localparam int RowBits = $clog2(WeightRows);
+  localparam bit Math = MathLanes != 0;
+  localparam int BeatBits = Math ? $clog2(Columns) - $clog2(MathLanes) : 0;
 
   compute_t command_q;
+  pace_t pace_q;
   logic busy_q, start_q, conv_q, depthwise_q;
   logic [WindowColumns-1:0] window_columns_q;
   logic [5:0] window_taps_q;
@@ -61,17 +66,39 @@ module npu_compute
     if (take_o) begin
       // Only a convolution has a shape, and only one that this engine has.
       automatic logic conv = command_i.mode == ModeConv;
+      automatic logic reduce = command_i.mode == ModeReduce;
+      automatic logic shuffles = reduce && command_i.shuffles && Shuffles;
+      automatic logic math = Math && command_i.result != ResultOutputLanes && !shuffles;
+      automatic logic routine = math && command_i.routine && (reduce || command_i.mode == ModeAdd);
+      automatic logic splits =
+          Math && command_i.splits && (conv || reduce) && !routine && !shuffles;
+      automatic logic joins = math && command_i.joins && !routine;
+      automatic logic wide = command_i.wide && !math;
+      automatic logic [1:0] pace = wide ? 2'd2 : math && !routine ? 2'(BeatBits) - 2'(joins) : '0;
+
       command_q <= command_i;
-      command_q.shape <= conv ? command_i.shape : '0;
-      command_q.vectors_last <= conv ? command_i.vectors_last & 3'(4 * Sets - 1) : '0;
+      command_q.shape <= conv ? command_i.shape & {!splits, 1'b1} : '0;
+      command_q.vectors_last <=
+          conv ? command_i.vectors_last & 3'(4 * Sets - 1) & {!splits, 2'b11} : '0;
       command_q.horner <= command_i.mode == ModeWalk && command_i.horner && !command_i.relay;
       command_q.relay <= command_i.mode == ModeWalk && command_i.relay;
-      command_q.shuffles <= command_i.mode == ModeReduce && command_i.shuffles && Shuffles;
+      command_q.shuffles <= shuffles;
       command_q.paired <= conv && command_i.paired && Pixels > 1;
-      command_q.adds <= conv && command_i.adds && !command_i.wide && Adds;
+      command_q.adds <= conv && command_i.adds && !wide && !math && !splits && Adds;
+      command_q.result <= !math ? ResultOutputLanes
+          : command_i.result == ResultRecords && !routine ? ResultHalves : command_i.result;
+      {command_q.wide, command_q.routine, command_q.splits} <= {wide, routine, splits};
+      command_q.joins <= joins;
+      if (splits && reduce) command_q.kernel_rows_last[0] <= 1'b1;
+      command_q.a_halves <= command_i.a_halves && Math;
+      command_q.b_halves <= command_i.b_halves && Math;
+      pace_q <= '{bypasses: wide || math, bits: pace, pause: ~(3'b111 << pace)};
     end
     // These steer tokens even while there is no command.
-    if (!rst_ni) {command_q.mode, command_q.wide, command_q.vectors_last, command_q.adds} <= '0;
+    if (!rst_ni) begin
+      {command_q.mode, command_q.wide, command_q.vectors_last, command_q.adds} <= '0;
+      {command_q.splits, pace_q} <= '0;
+    end
     busy_q  <= rst_ni && (take_o || (busy_q && !end_o));
     start_q <= rst_ni && take_o;
     if (start_q) begin
@@ -85,22 +112,26 @@ module npu_compute
   end
 
   logic step_valid, reader_ready, issues, skipper_room, addend_room, may_issue_q, early_valid, valid_q;
+  logic math_room, math_reads_ring;
+  logic [Lanes-1:0][RowBits-1:0] math_rows;
   step_t step, turned_step, early_step, step_q;
   place_t place;
   logic [WindowRows-1:0][WordBytes*OperandBits-1:0] operands;
   logic [Pixels-1:0][StepBytes*OperandBits-1:0] pixels;
   logic [StepBytes-1:0] nonzero;
 
-  always_ff @(posedge clk_i) may_issue_q <= skipper_room && addend_room && !pause_i;
+  always_ff @(posedge clk_i) may_issue_q <= skipper_room && addend_room && math_room && !pause_i;
   assign issues = step_valid && may_issue_q && reader_ready;
 
   npu_sequencer #(
-      .Columns(Columns)
+      .Columns  (Columns),
+      .MathLanes(MathLanes)
   ) u_sequencer (
       .clk_i,
       .rst_ni,
       .start_i(start_q),
       .command_i(command_q),
+      .pace_i(pace_q),
       .advance_i(reader_ready && may_issue_q),
       .valid_o(step_valid),
       .step_o(step),
@@ -198,6 +229,7 @@ module npu_compute
       .clk_i,
       .rst_ni,
       .command_i(command_q),
+      .pace_i(pace_q),
       .reserve_i(issues && conv_q && !step.addend),
       .room_o(skipper_room),
       .valid_i(valid_q),
@@ -210,11 +242,13 @@ module npu_compute
       .working_o(working)
   );
 
-  assign token0 = conv_q ? skipped_token : early_valid && !command_q.shuffles ? early_step.token : '0;
+  assign token0 = conv_q ? skipped_token
+      : early_valid && !command_q.shuffles && !command_q.routine ? early_step.token : '0;
   assign weights_read_o = busy_q;
   assign bank_conflict_o = !reader_ready;
 
-  assign weight_rows_o = conv_q ? skipped_rows : {Lanes{RowBits'(early_step.weight_row)}};
+  assign weight_rows_o = conv_q ? skipped_rows
+      : math_reads_ring ? math_rows : {Lanes{RowBits'(early_step.weight_row)}};
 
   always_ff @(posedge clk_i) begin
     lanes_q <= skipped_operands;
@@ -230,7 +264,9 @@ module npu_compute
   logic [Lanes-1:0][Columns*OperandBits-1:0] activations;
   logic [Columns-1:0][31:0] array_sums, sums;
   logic [Columns-1:0][7:0] results;
-  vector_token_t array_token, result_token;
+  logic [(Math ? MathLanes : 1)-1:0][63:0] scales;
+  logic [8*RecordBytes-1:0] math_data;
+  vector_token_t array_token, result_token, sum_token, math_token;
 
   for (genvar r = 0; r < WindowRows; r++) begin : g_row
     assign rows[r] = operands[r][Columns*OperandBits-1:0];
@@ -299,6 +335,7 @@ module npu_compute
       .rst_ni,
       .start_i(start_q),
       .command_i(command_q),
+      .pace_i(pace_q),
       .token_i(conv_q || depthwise_q ? token1_q : '0),
       .activations_i(activations),
       .lower_pixel_i(lower_lanes),
@@ -311,7 +348,9 @@ module npu_compute
       .Columns(Columns),
       .Sets(Sets),
       .Adds(Adds),
+      .MathLanes(MathLanes),
       .DspBits(DspBits),
+      .LutCorners(LutCorners),
       .TableRam(TableRam),
       .TableBytes(TableBytes)
   ) u_columns (
@@ -319,6 +358,7 @@ module npu_compute
       .rst_ni,
       .start_i(start_q),
       .command_i(command_q),
+      .pace_i(pace_q),
       .token_i(token1_q),
       .rows_i(rows),
       .weights_i,
@@ -330,20 +370,59 @@ module npu_compute
       .table_row_i,
       .table_data_i,
       .token_o(result_token),
+      .math_token_o(sum_token),
       .sums_o(sums),
+      .scales_o(scales),
       .results_o(results)
   );
 
+  if (Math) begin : g_math
+    npu_math #(
+        .Columns(Columns),
+        .Sets(Sets),
+        .MathLanes(MathLanes),
+        .DspBits(DspBits),
+        .RowBits(RowBits)
+    ) u_math (
+        .clk_i,
+        .rst_ni,
+        .start_i(start_q),
+        .end_i(end_o),
+        .command_i(command_q),
+        .issued_i(issues ? step.token : '0),
+        .room_o(math_room),
+        .read_token_i(early_valid ? early_step.token : '0),
+        .a_i(operands[0][16*OperandBits-1:0]),
+        .b_i(operands[1][16*OperandBits-1:0]),
+        .sum_token_i(sum_token),
+        .sums_i(sums),
+        .scales_i(scales),
+        .routine_o(math_reads_ring),
+        .rows_o(math_rows),
+        .weights_i,
+        .token_o(math_token),
+        .data_o(math_data)
+    );
+  end else begin : g_no_math
+    logic unused_sums;
+
+    assign {math_room, unused_sums} = {1'b1, ^{sum_token, scales}};
+    assign {math_reads_ring, math_rows, math_token, math_data} = '0;
+  end
+
   npu_writer #(
-      .Columns(Columns)
+      .Columns  (Columns),
+      .MathLanes(MathLanes)
   ) u_writer (
       .clk_i,
       .rst_ni,
       .start_i(start_q),
       .command_i(command_q),
-      .token_i(result_token),
+      .pace_i(pace_q),
+      .token_i(result_token | math_token),
       .results_i(results),
       .sums_i(sums),
+      .math_data_i(math_data),
       .shuffled_valid_i(shuffled_valid),
       .shuffled_address_i(shuffled_address),
       .shuffled_mask_i(shuffled_mask),

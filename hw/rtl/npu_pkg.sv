@@ -50,6 +50,7 @@ package npu_pkg;
     logic                    ends_command;
     logic                    special;
     logic                    is_signed;
+    logic                    halves;
     logic [7:0]              zero_point;
   } burst_t;
 
@@ -163,6 +164,86 @@ package npu_pkg;
     logic [37:0] factor;        // B's multiplier, moved up so that its shift is whole bytes
     logic [16:0] below_half;    // at the first rounding of a product with that factor
   } lane_setup_t;
+
+  // A vector that passes the rescalers by takes 2^bits cycles to leave the output lanes.
+  typedef struct packed {
+    logic       bypasses;
+    logic [1:0] bits;
+    logic [2:0] pause;  // those cycles, less one
+  } pace_t;
+
+  // The stages of a lap through the math unit, each named after what its registers hold.
+  localparam int LapLoaded = 0;
+  localparam int LapAddressed = 2;  // the row of the ring to look up
+  localparam int LapAnswered = 4;
+  localparam int LapLookedUp = 5;
+  localparam int LapOperands = 6;
+  localparam int LapProduct = 10;
+  localparam int LapShifted = 12;
+  localparam int LapResult = 14;
+  localparam int LapClamped = 15;
+
+  localparam int MathBits = 17;  // 16 bits less a zero point
+  localparam int FactorBits = 48;
+  localparam int RecordBits = 70;
+  localparam int TileBits = 8;
+
+  typedef logic [MathBits-1:0] value_t;
+
+  // A record, as it lies in memory.
+  typedef struct packed {
+    logic [5:0]  shift;
+    logic [31:0] second;
+    logic [31:0] first;
+  } record_t;
+
+  // A complete sum from the output lanes, with its channel's scale.
+  typedef struct packed {
+    logic [5:0]            shift;
+    logic [30:0]           multiplier;
+    logic [FactorBits-1:0] sum;
+  } scaled_sum_t;
+
+  typedef struct packed {
+    logic floors;
+    logic twice;
+    logic lowers;
+    logic lowers_negative;
+  } rounding_t;
+
+  // Each choice in a lane is among four at most, so that a bit of it takes one LUT.
+  typedef enum logic [1:0] {
+    FromR,
+    FromV,
+    FromCommon,
+    FromOther  // a sum or its multiplier for X and Y, the table for Z
+  } math_source_e;
+
+  // These go with LapLoaded.
+  typedef struct packed {
+    logic [2:0]          index;
+    logic [7:0]          maximum;
+    logic [TileBits-1:0] tile;
+  } index_control_t;
+
+  // These go with LapLookedUp. What is the same in all lanes has been chosen already.
+  typedef struct packed {
+    math_source_e x;
+    math_source_e y;  // FromV is the table
+    math_source_e z;
+    logic         fraction;  // in X, whose common value then has no higher bits
+    logic         keeps;
+    logic [5:0]   shift;
+    logic [31:0]  common_x;
+    logic [31:0]  common_y;
+    logic [31:0]  common_z;
+  } operand_control_t;
+
+  typedef struct packed {
+    logic [15:0] min;
+    logic [15:0] max;
+    logic [15:0] flip;
+  } clamp_t;
 
   // The cycles in which a multiplier forms so many products.
   function automatic int product_stages(int products, int dsp_bits);

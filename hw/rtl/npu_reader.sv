@@ -179,20 +179,25 @@ module npu_reader
   end
 
   for (genvar p = 0; p < WindowRows; p++) begin : g_port
-    logic is_signed_q;
-    logic [7:0] zero_point_q;
+    logic [1:0] is_signed_q;  // for the even and the odd bytes
+    logic [1:0][7:0] zero_point_q;
     logic [WordBytes*OperandBits-1:0] operands_q;
 
     assign operands_o[p] = operands_q;
 
     always_ff @(posedge clk_i) begin
-      {is_signed_q, zero_point_q} <= (p == 1 && binary_q) || (p == 2 && command_i.adds) ?
-          {command_i.b_signed, command_i.b_zero_point} :
-          {command_i.a_signed, command_i.a_zero_point};
+      automatic logic is_signed, halves;
+      automatic logic [7:0] zero_point;
+
+      {is_signed, halves, zero_point} = (p == 1 && binary_q) || (p == 2 && command_i.adds) ?
+          {command_i.b_signed, command_i.b_halves, command_i.b_zero_point} :
+          {command_i.a_signed, command_i.a_halves, command_i.a_zero_point};
+      is_signed_q  <= {is_signed, is_signed && !halves};
+      zero_point_q <= {zero_point, halves ? 8'd0 : zero_point};
       if (landed.loads[p] && landed.inside_input[p]) begin
         for (int l = 0; l < WordBytes; l++) begin
           operands_q[l*OperandBits+:OperandBits] <=
-              operand_of(read_data_i[p][8*l+:8], is_signed_q, zero_point_q);
+              operand_of(read_data_i[p][8*l+:8], is_signed_q[l%2], zero_point_q[l%2]);
         end
       end else if (landed.loads[p]) begin
         operands_q <= '0;
@@ -205,7 +210,8 @@ module npu_reader
           for (int l = 0; l < WordBytes; l++) begin
             nonzero_q[p][l] <= landed.inside_input[p] &&
                                slots_inside_q[(p*WordBytes+l)%StepBytes] &&
-                               read_data_i[p][8*l+:8] != (zero_point_q ^ {is_signed_q, 7'b0});
+                               read_data_i[p][8*l+:8] !=
+                                   (zero_point_q[l%2] ^ {is_signed_q[l%2], 7'b0});
           end
         end
       end

@@ -8,6 +8,7 @@ module npu_rescale
   import npu_pkg::*;
 #(
     parameter int DspBits = 25,
+    parameter bit LutCorner = 0,  // for a chip that is short of DSPs
     parameter ram_e TableRam = RamDistributed,
     parameter int TableBytes = 8
 ) (
@@ -47,6 +48,16 @@ module npu_rescale
   logic signed [10:0] offset_q;
   logic saturates_q, too_low_q, too_high_q;
   logic [7:0] clamped_q, entry;
+
+  function automatic logic signed [2*Corner:0] corner(logic signed [Corner:0] high,
+                                                      logic [Corner-1:0] low);
+    logic signed [2*Corner:0] sum = '0;
+    if (!LutCorner) return high * $signed({1'b0, low});
+    for (int i = 0; i < Corner; i++) begin
+      sum += (2 * Corner + 1)'(high) << i & {(2 * Corner + 1) {low[i]}};
+    end
+    return sum;
+  endfunction
 
   function automatic logic [7:0] clamped();
     logic low = too_low_q || offset_q < 0;
@@ -100,7 +111,7 @@ module npu_rescale
       low_low_q <= sum_i[Cut-1:0] * scale_i.multiplier[16:0];
       low_high_q <= sum_i[Cut-1:0] * scale_i.multiplier[30:17];
       high_high_q <= $signed(sum_i[31:Cut]) * $signed({1'b0, scale_i.multiplier[30:Corner]});
-      corner_q <= $signed(sum_i[31:Cut]) * $signed({1'b0, scale_i.multiplier[Corner-1:0]});
+      corner_q <= corner(sum_i[31:Cut], scale_i.multiplier[Corner-1:0]);
       nudge_q <= {twice && sum_i < 0, twice};
       shift1_q <= scale_i.shift;
     end

@@ -8,13 +8,15 @@ module npu_sequencer
   import npu_spec_pkg::*;
   import npu_pkg::*;
 #(
-    parameter int Columns = 16
+    parameter int Columns   = 16,
+    parameter int MathLanes = 8
 ) (
     input logic     clk_i,
     input logic     rst_ni,
     input logic     start_i,
     /* verilator lint_off UNUSEDSIGNAL */
     input compute_t command_i,
+    input pace_t    pace_i,
     /* verilator lint_on UNUSEDSIGNAL */
     input logic     advance_i,
 
@@ -30,11 +32,11 @@ module npu_sequencer
     Parameters,
     Addends,  // B, for the sum that follows
     Data,
-    Pause  // a wide output takes four cycles to write
+    Pause  // for an output that takes several cycles to leave
   } state_e;
 
   state_e state_q;
-  logic idle, conv, one_row, conv_q, slide_q, walk_q, from_ring_q;
+  logic idle, conv, one_row, conv_q, slide_q, walk_q, from_ring_q, pauses_q, emits_rows_q;
   logic last_piece_q, last_kernel_column_q, last_kernel_row_q, last_column_q, last_row_q;
   logic last_tile_q, ends_kernel_row, ends_sum, ends_row, ends_tile, ends_command, fire, emit;
   logic [15:0] pieces_last, pieces_left_q, vectors_left_q, rows_left_q, columns_left_q;
@@ -47,8 +49,8 @@ module npu_sequencer
   logic [StepBits:0] tail_q;  // lines of weights for a run's last step
   logic [7:0] slide_wait_q;
   logic [2:0] gathered_q, vectors_to_read_q;
-  logic [1:0] pause_q;
-  logic new_tile_q, ends_turn, last_turn_q;
+  logic [2:0] pause_q;
+  logic new_tile_q, ends_turn, last_turn_q, partial;
   ring_step_t read_step_q, row_step_q;
 
   assign idle = state_q == Idle;
@@ -61,7 +63,9 @@ module npu_sequencer
       conv_q <= conv;
       slide_q <= command_i.mode == ModeSlide;
       walk_q <= command_i.mode == ModeWalk && !command_i.horner;
-      from_ring_q <= one_row || command_i.mode inside {ModeSlide, ModeWalk};
+      from_ring_q <= (one_row && !command_i.routine) || command_i.mode inside {ModeSlide, ModeWalk};
+      pauses_q <= !conv && pace_i.pause != '0;
+      emits_rows_q <= !conv && command_i.splits;
     end
   end
 
@@ -74,7 +78,8 @@ module npu_sequencer
   assign ends_turn = slide_q ? slide_wait_q == '0 :
                      walk_q ? ends_sum || gathered_q == 3'(WindowColumns - 1) : 1'b1;
   assign fire = command_i.relay ? slide_wait_q == '0 : ends_turn;
-  assign emit = fire && (ends_sum || command_i.relay);
+  assign emit = fire && (ends_sum || command_i.relay || (emits_rows_q && ends_kernel_row));
+  assign partial = command_i.relay && !(last_kernel_row_q && last_turn_q);
 
   assign valid_o = !idle;
   assign place_o = '{
@@ -99,7 +104,7 @@ module npu_sequencer
           shift: 1'b1,
           fire: fire,
           emit: emit,
-          partial: command_i.relay && !(last_kernel_row_q && last_turn_q),
+          partial: partial,
           pair: command_i.paired && !(last_row_q && command_i.odd_rows),
           ends_row: ends_row,
           ends_tile: ends_tile,
@@ -124,11 +129,11 @@ module npu_sequencer
         Parameters: if (vectors_to_read_q == '0) state_q <= command_i.adds ? Addends : Data;
         Addends: if (vectors_to_read_q == '0) state_q <= Data;
         Data: begin
-          pause_q <= 2'd2;
+          pause_q <= pace_i.pause - 1'b1;
           new_tile_q <= ends_tile && from_ring_q;
           // A convolution's outputs are spaced by the skipper.
           if (ends_command) state_q <= Idle;
-          else if (emit && command_i.wide && !conv_q) state_q <= Pause;
+          else if (emit && !partial && pauses_q) state_q <= Pause;
           else if (ends_tile && from_ring_q) state_q <= Parameters;
           else if (ends_sum && command_i.adds) state_q <= Addends;
         end
@@ -228,8 +233,10 @@ module npu_sequencer
         base_q <= base_q + chip_address_t'(command_i.a_tile_step);
       end
       if (idle) begin
-        vectors_left_q <= command_i.channels_last >> ColumnBits;
-        last_tile_q <= command_i.channels_last >> ColumnBits <= 16'(command_i.vectors_last);
+        automatic logic [15:0] vectors_last = command_i.routine
+            ? command_i.channels_last >> $clog2(MathLanes) : command_i.channels_last >> ColumnBits;
+        vectors_left_q <= vectors_last;
+        last_tile_q <= vectors_last <= 16'(command_i.vectors_last);
         {b_address_q, b_row_q, b_tile_q} <= {3{command_i.b_address}};
         base_q <= command_i.a_base;
         read_step_q <= ring_step(command_i.a_read_step, command_i.a_size);

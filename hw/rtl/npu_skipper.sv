@@ -22,6 +22,7 @@ module npu_skipper
     input logic     rst_ni,
     /* verilator lint_off UNUSEDSIGNAL */
     input compute_t command_i,
+    input pace_t    pace_i,
     /* verilator lint_on UNUSEDSIGNAL */
 
     input  logic reserve_i,  // the sequencer has issued a step
@@ -77,7 +78,8 @@ module npu_skipper
   waiting_t window_q[Window];
   logic [Window-1:0] occupied_q;
   logic next_valid, retire, admit, rested_q, unused_full;
-  logic [5:0] rest_q;  // cycles until the last output has left the accumulators
+  logic [5:0] turn_last_q;  // the cycles for one pixel's vectors, less one
+  logic [6:0] rest_q;  // cycles until the last output has left the accumulators
   index_t write_q, oldest_q, reserved_q;
   slots_t one_each;
   slots_t wrapped;  // the slots before the step's first byte, which come later in the sum
@@ -166,17 +168,19 @@ module npu_skipper
   // An output is a vector for each group, set and pixel, and they leave one by one. One that
   // is added to something takes two turns in the output lanes.
   always_ff @(posedge clk_i) begin
+    automatic logic [2:0] vectors_last = command_i.splits ? {command_i.vectors_last[1:0], 1'b1}
+                                                          : command_i.vectors_last;
+    turn_last_q <= 6'(vectors_last) << pace_i.bits | 6'(pace_i.pause);
     {by_fours_q, by_twos_q} <= {command_i.shape[1], command_i.shape != '0};
     if (!rst_ni) begin
-      {rest_q, rested_q} <= {6'd0, 1'b1};
+      {rest_q, rested_q} <= {7'd0, 1'b1};
     end else if (retire && window_q[0].token.emit) begin
-      automatic logic [3:0] vectors_last = window_q[0].token.pair || command_i.adds
-          ? {command_i.vectors_last, 1'b1} : 4'(command_i.vectors_last);
-      rest_q   <= command_i.wide ? {vectors_last, 2'b11} : 6'(vectors_last);
-      rested_q <= !command_i.wide && vectors_last == '0;
+      automatic logic doubles = window_q[0].token.pair || command_i.adds;
+      rest_q   <= doubles ? {turn_last_q, 1'b1} : 7'(turn_last_q);
+      rested_q <= !doubles && turn_last_q == '0;
     end else if (!rested_q) begin
       rest_q   <= rest_q - 1'b1;
-      rested_q <= rest_q == 6'd1;
+      rested_q <= rest_q == 7'd1;
     end
   end
 

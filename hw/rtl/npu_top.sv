@@ -122,7 +122,8 @@ module npu_top
           shuffles: Shape.shuffles != 0,
           adds: Shape.adds != 0,
           columns: 8'(Columns),
-          bus_bytes: 8'(BusBytes),
+          bus_bytes: 6'(BusBytes),
+          math: 2'($clog2(Shape.math_lanes)),
           sets: 3'(Sets),
           pixels: 3'(Pixels),
           ports: 2'(Ports),
@@ -223,7 +224,7 @@ module npu_top
   logic [BeatBytes-1:0] beat_mask;
   logic [8*BeatBytes-1:0] beat_data;
   logic [1:0] beats_taken;
-  logic beat_ends_command, beat_is_signed;
+  logic beat_ends_command, beat_is_signed, beat_halves;
   logic [7:0] beat_zero_point;
 
   npu_fetch #(
@@ -394,6 +395,7 @@ module npu_top
       .beat_data_o(beat_data),
       .beat_ends_command_o(beat_ends_command),
       .beat_is_signed_o(beat_is_signed),
+      .beat_halves_o(beat_halves),
       .beat_zero_point_o(beat_zero_point),
       .beat_ready_i({code_ready, load_ready && table_written, load_ready, plain_ready, 2'b11}),
       .beats_taken_o(beats_taken)
@@ -542,6 +544,7 @@ module npu_top
       .load_mask_i(beat_mask),
       .load_data_i(beat_data),
       .load_is_signed_i(beat_is_signed),
+      .load_halves_i(beat_halves && Shape.math_lanes != 0),
       .load_zero_point_i(beat_zero_point),
       .load_ends_command_i(beat_ends_command),
       .load_end_o(ends[UnitWeight]),
@@ -561,7 +564,9 @@ module npu_top
       .Pixels(Pixels),
       .Adds(Shape.adds != 0),
       .Shuffles(Shape.shuffles != 0),
+      .MathLanes(Shape.math_lanes),
       .DspBits(DspBits),
+      .LutCorners(Shape.lut_corners != 0),
       .WordBytes(WordBytes),
       .SkipperSteps(Shape.skipper_steps),
       .TableRam(UltraRam ? RamUltra : Shape.block_tables != 0 ? RamBlock : RamDistributed),

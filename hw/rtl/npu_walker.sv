@@ -48,6 +48,7 @@ module npu_walker
           ends_command: ends_command_q,
           special: command_i.special,
           is_signed: command_i.is_signed,
+          halves: command_i.halves,
           zero_point: command_i.zero_point
       };
 

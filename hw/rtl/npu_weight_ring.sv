@@ -25,6 +25,7 @@ module npu_weight_ring
     input  logic [  BeatBytes-1:0] load_mask_i,
     input  logic [8*BeatBytes-1:0] load_data_i,
     input  logic                   load_is_signed_i,
+    input  logic                   load_halves_i,
     input  logic [            7:0] load_zero_point_i,
     input  logic                   load_ends_command_i,
     output logic                   load_end_o,
@@ -58,7 +59,8 @@ module npu_weight_ring
   logic [Lanes*Columns-1:0] write_q;
   place_t place_q, place;
   row_t load_row_q, write_row_q, first_group_row_q;
-  logic plain, plain_q, writes, is_signed_q, read_q, step_valid, decoded_valid, run_ended;
+  logic plain, plain_q, writes, is_signed_q, halves_q, read_q, step_valid, decoded_valid;
+  logic run_ended;
   logic [7:0] zero_point_q;
   logic [3:0] open_runs_q;  // that are wholly in the decoder, where each takes a stage or more
   logic code_valid, code_ends_run;
@@ -157,7 +159,7 @@ module npu_weight_ring
   always_ff @(posedge clk_i) begin
     read_q <= read_i;
     plain_q <= plain;
-    {is_signed_q, zero_point_q} <= {load_is_signed_i, load_zero_point_i};
+    {is_signed_q, halves_q, zero_point_q} <= {load_is_signed_i, load_halves_i, load_zero_point_i};
     {load_row_q, place_q} <= load_address_i[GroupBits+:$clog2(Rows*RowGroups)];
 
     // Neighbouring groups differ in parity, so two masks serve them all.
@@ -183,7 +185,9 @@ module npu_weight_ring
       automatic logic [7:0] zero_point = plain_q ? zero_point_q : decoded.zero_point;
 
       for (int i = 0; i < Group; i++) begin
-        operands_q[i*OperandBits+:OperandBits] <= operand_of(bytes[8*i+:8], is_signed, zero_point);
+        automatic logic is_low = i % 2 == 0 && plain_q && halves_q;
+        operands_q[i*OperandBits+:OperandBits] <=
+            operand_of(bytes[8*i+:8], is_signed && !is_low, is_low ? '0 : zero_point);
       end
       write_row_q <= row;
       first_group_row_q <= row + row_t'(&place);

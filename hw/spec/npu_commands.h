@@ -7,6 +7,9 @@
 #define NPU_MIN_SHIFT 22
 #define NPU_MARK 2
 #define NPU_SHUFFLE_READS 16
+#define NPU_RECORD_BYTES 16
+#define NPU_ROUTINE_BANK 14
+#define NPU_INSTRUCTION_BANK 15
 #define NPU_STAMP_SLOTS 32
 
 enum npu_unit {
@@ -47,6 +50,98 @@ enum npu_mode {
 	"mul", \
 }
 
+enum npu_result {
+	NPU_RESULT_OUTPUT_LANES,
+	NPU_RESULT_BYTES,
+	NPU_RESULT_HALVES,
+	NPU_RESULT_RECORDS,
+	NPU_RESULT_COUNT
+};
+
+#define NPU_RESULT_NAMES { \
+	"output_lanes", \
+	"bytes", \
+	"halves", \
+	"records", \
+}
+
+enum npu_alignment {
+	NPU_ALIGNMENT_NONE,
+	NPU_ALIGNMENT_BYTES,
+	NPU_ALIGNMENT_HALVES,
+	NPU_ALIGNMENT_COUNT
+};
+
+#define NPU_ALIGNMENT_NAMES { \
+	"none", \
+	"bytes", \
+	"halves", \
+}
+
+enum npu_x {
+	NPU_X_R,
+	NPU_X_V,
+	NPU_X_FRACTION,
+	NPU_X_SECOND,
+	NPU_X_ONE,
+	NPU_X_COUNT
+};
+
+#define NPU_X_NAMES { \
+	"r", \
+	"v", \
+	"fraction", \
+	"second", \
+	"one", \
+}
+
+enum npu_y {
+	NPU_Y_CONSTANT,
+	NPU_Y_R,
+	NPU_Y_ENTRY,
+	NPU_Y_COUNT
+};
+
+#define NPU_Y_NAMES { \
+	"constant", \
+	"r", \
+	"entry", \
+}
+
+enum npu_z {
+	NPU_Z_CONSTANT,
+	NPU_Z_R,
+	NPU_Z_V,
+	NPU_Z_FIRST,
+	NPU_Z_ENTRY,
+	NPU_Z_COUNT
+};
+
+#define NPU_Z_NAMES { \
+	"constant", \
+	"r", \
+	"v", \
+	"first", \
+	"entry", \
+}
+
+enum npu_index {
+	NPU_INDEX_DISTANCE,
+	NPU_INDEX_TILE,
+	NPU_INDEX_SEGMENT_7,
+	NPU_INDEX_SEGMENT_8,
+	NPU_INDEX_SEGMENT_9,
+	NPU_INDEX_COUNT
+};
+
+#define NPU_INDEX_NAMES { \
+	"distance", \
+	"tile", \
+	"segment_7", \
+	"segment_8", \
+	"segment_9", \
+}
+
 #define NPU_HEADER_BYTES 6
 /* X(member, lowest bit, width, signed) */
 #define NPU_HEADER_FIELDS(X) \
@@ -68,11 +163,12 @@ enum npu_mode {
 	X(inner_last, 128, 15, 0) \
 	X(is_signed, 143, 1, 0) \
 	X(inner_chip, 144, 20, 0) \
-	X(inner_dram, 164, 28, 1) \
-	X(outer_last, 192, 15, 0) \
-	X(special, 207, 1, 0) \
-	X(outer_chip, 208, 20, 0) \
-	X(outer_dram, 228, 28, 1)
+	X(inner_dram, 164, 27, 1) \
+	X(outer_last, 191, 15, 0) \
+	X(special, 206, 1, 0) \
+	X(outer_chip, 207, 20, 0) \
+	X(outer_dram, 227, 27, 1) \
+	X(halves, 254, 1, 0)
 
 #define NPU_COMPUTE_BYTES 96
 /* X(member, lowest bit, width, signed) */
@@ -100,51 +196,91 @@ enum npu_mode {
 	X(pools, 75, 1, 0) \
 	X(sum_is_b, 76, 1, 0) \
 	X(shuffles, 77, 1, 0) \
-	X(sum_zero_point, 78, 8, 0) \
-	X(channels_last, 86, 16, 0) \
-	X(rows_last, 102, 16, 0) \
-	X(columns_last, 118, 16, 0) \
-	X(run_last, 134, 16, 0) \
-	X(run_gap, 150, 1, 0) \
-	X(kernel_rows_last, 151, 12, 0) \
-	X(kernel_columns_last, 163, 12, 0) \
-	X(slide_lead, 175, 3, 0) \
-	X(slide_stride, 178, 8, 0) \
-	X(a_base, 186, 20, 0) \
-	X(a_size, 206, 21, 0) \
-	X(a_row, 227, 20, 0) \
-	X(a_row_step, 247, 20, 0) \
-	X(a_tap_step, 267, 20, 0) \
-	X(a_tap2_step, 287, 20, 0) \
-	X(a_read_step, 307, 20, 0) \
-	X(a_tile_step, 327, 8, 0) \
-	X(y, 335, 18, 1) \
-	X(y_step, 353, 12, 0) \
-	X(y_tap_step, 365, 12, 0) \
-	X(y_read_step, 377, 14, 0) \
-	X(y_limit, 391, 17, 0) \
-	X(x, 408, 22, 1) \
-	X(x_step, 430, 20, 0) \
-	X(x_tap_step, 450, 20, 0) \
-	X(x_limit, 470, 21, 0) \
-	X(b_address, 491, 20, 0) \
-	X(b_row_step, 511, 20, 0) \
-	X(b_column_step, 531, 20, 0) \
-	X(b_tile_step, 551, 8, 0) \
-	X(out_address, 559, 20, 0) \
-	X(out_row_step, 579, 20, 0) \
-	X(out_column_step, 599, 20, 0) \
-	X(weight_row, 619, 12, 0) \
-	X(tile_rows, 631, 12, 0) \
-	X(a_zero_point, 643, 8, 0) \
-	X(b_zero_point, 651, 8, 0) \
-	X(out_zero_point, 659, 8, 0) \
-	X(out_min, 667, 8, 0) \
-	X(out_max, 675, 8, 0) \
-	X(multiplier, 683, 31, 0) \
-	X(shift, 714, 6, 0) \
-	X(b_multiplier, 720, 31, 0) \
-	X(b_shift, 751, 5, 0)
+	X(result, 78, 2, 0) \
+	X(routine, 80, 1, 0) \
+	X(a_halves, 81, 1, 0) \
+	X(b_halves, 82, 1, 0) \
+	X(splits, 83, 1, 0) \
+	X(joins, 84, 1, 0) \
+	X(is_long, 85, 1, 0) \
+	X(sum_zero_point, 86, 8, 0) \
+	X(channels_last, 94, 16, 0) \
+	X(rows_last, 110, 16, 0) \
+	X(columns_last, 126, 16, 0) \
+	X(run_last, 142, 16, 0) \
+	X(run_gap, 158, 1, 0) \
+	X(kernel_rows_last, 159, 12, 0) \
+	X(kernel_columns_last, 171, 12, 0) \
+	X(slide_lead, 183, 3, 0) \
+	X(slide_stride, 186, 8, 0) \
+	X(a_base, 194, 20, 0) \
+	X(a_size, 214, 21, 0) \
+	X(a_row, 235, 20, 0) \
+	X(a_row_step, 255, 20, 0) \
+	X(a_tap_step, 275, 20, 0) \
+	X(a_tap2_step, 295, 20, 0) \
+	X(a_read_step, 315, 20, 0) \
+	X(a_tile_step, 335, 9, 0) \
+	X(y, 344, 18, 1) \
+	X(y_step, 362, 12, 0) \
+	X(y_tap_step, 374, 12, 0) \
+	X(y_read_step, 386, 14, 0) \
+	X(y_limit, 400, 17, 0) \
+	X(x, 417, 22, 1) \
+	X(x_step, 439, 20, 0) \
+	X(x_tap_step, 459, 20, 0) \
+	X(x_limit, 479, 21, 0) \
+	X(b_address, 500, 20, 0) \
+	X(b_row_step, 520, 20, 0) \
+	X(b_column_step, 540, 20, 0) \
+	X(b_tile_step, 560, 8, 0) \
+	X(out_address, 568, 20, 0) \
+	X(out_row_step, 588, 20, 0) \
+	X(out_column_step, 608, 20, 0) \
+	X(weight_row, 628, 12, 0) \
+	X(tile_rows, 640, 12, 0) \
+	X(a_zero_point, 652, 8, 0) \
+	X(b_zero_point, 660, 8, 0) \
+	X(out_zero_point, 668, 8, 0) \
+	X(out_min, 676, 8, 0) \
+	X(out_max, 684, 8, 0) \
+	X(multiplier, 692, 31, 0) \
+	X(shift, 723, 6, 0) \
+	X(b_multiplier, 729, 31, 0) \
+	X(b_shift, 760, 5, 0)
+
+#define NPU_ROUTINE_BYTES 16
+/* X(member, lowest bit, width, signed) */
+#define NPU_ROUTINE_FIELDS(X) \
+	X(start_low, 0, 32, 0) \
+	X(start_high, 32, 32, 0) \
+	X(laps_last, 64, 5, 0) \
+	X(last_lane, 69, 3, 0) \
+	X(alignment, 72, 2, 0) \
+	X(repeats_a, 74, 1, 0) \
+	X(repeats_b, 75, 1, 0) \
+	X(reads_records, 76, 1, 0) \
+	X(totals, 77, 1, 0) \
+	X(normalizes, 78, 1, 0) \
+	X(by_fours, 79, 1, 0)
+
+#define NPU_INSTRUCTION_BYTES 16
+/* X(member, lowest bit, width, signed) */
+#define NPU_INSTRUCTION_FIELDS(X) \
+	X(factor, 0, 32, 1) \
+	X(addend, 32, 32, 1) \
+	X(x, 64, 3, 0) \
+	X(y, 67, 2, 0) \
+	X(z, 69, 3, 0) \
+	X(index, 72, 3, 0) \
+	X(shift, 75, 6, 0) \
+	X(adds_shift, 81, 1, 0) \
+	X(floors, 82, 1, 0) \
+	X(twice, 83, 1, 0) \
+	X(lowers, 84, 1, 0) \
+	X(lowers_negative, 85, 1, 0) \
+	X(keeps, 86, 1, 0) \
+	X(saves, 87, 1, 0)
 
 #define NPU_SHUFFLE_FIELDS(X) \
 	X(inner_step, 0, 20, 0) \

@@ -53,6 +53,9 @@ package npu_spec_pkg;
   localparam int MinShift = 22;
   localparam int Mark = 2;
   localparam int ShuffleReads = 16;
+  localparam int RecordBytes = 16;
+  localparam int RoutineBank = 14;
+  localparam int InstructionBank = 15;
   localparam int StampSlots = 32;
 
   typedef enum logic [1:0] {
@@ -73,6 +76,55 @@ package npu_spec_pkg;
     ModeAdd,
     ModeMul
   } mode_e;
+
+
+  typedef enum logic [1:0] {
+    ResultOutputLanes,
+    ResultBytes,
+    ResultHalves,
+    ResultRecords
+  } result_e;
+
+
+  typedef enum logic [1:0] {
+    AlignmentNone,
+    AlignmentBytes,
+    AlignmentHalves
+  } alignment_e;
+
+
+  typedef enum logic [2:0] {
+    XR,
+    XV,
+    XFraction,
+    XSecond,
+    XOne
+  } x_e;
+
+
+  typedef enum logic [1:0] {
+    YConstant,
+    YR,
+    YEntry
+  } y_e;
+
+
+  typedef enum logic [2:0] {
+    ZConstant,
+    ZR,
+    ZV,
+    ZFirst,
+    ZEntry
+  } z_e;
+
+
+  typedef enum logic [2:0] {
+    IndexDistance,
+    IndexTile,
+    IndexSegment7,
+    IndexSegment8,
+    IndexSegment9
+  } index_e;
 
   localparam logic [7:0] RegId = 8'h00;
   localparam logic [7:0] RegVersion = 8'h04;
@@ -100,7 +152,8 @@ package npu_spec_pkg;
     logic [1:0] ports;
     logic [2:0] pixels;
     logic [2:0] sets;
-    logic [7:0] bus_bytes;
+    logic [1:0] math;
+    logic [5:0] bus_bytes;
     logic [7:0] columns;
     logic [0:0] unused8;
     logic [0:0] adds;
@@ -166,11 +219,13 @@ package npu_spec_pkg;
   } header_t;
 
   typedef struct packed {
-    logic [27:0] outer_dram;
+    logic [0:0] unused256;
+    logic [0:0] halves;
+    logic [26:0] outer_dram;
     logic [19:0] outer_chip;
     logic [0:0] special;
     logic [14:0] outer_last;
-    logic [27:0] inner_dram;
+    logic [26:0] inner_dram;
     logic [19:0] inner_chip;
     logic [0:0] is_signed;
     logic [14:0] inner_last;
@@ -183,7 +238,7 @@ package npu_spec_pkg;
   } transfer_t;
 
   typedef struct packed {
-    logic [11:0] unused768;
+    logic [2:0] unused768;
     logic [4:0] b_shift;
     logic [30:0] b_multiplier;
     logic [5:0] shift;
@@ -211,7 +266,7 @@ package npu_spec_pkg;
     logic [11:0] y_tap_step;
     logic [11:0] y_step;
     logic [17:0] y;
-    logic [7:0] a_tile_step;
+    logic [8:0] a_tile_step;
     logic [19:0] a_read_step;
     logic [19:0] a_tap2_step;
     logic [19:0] a_tap_step;
@@ -229,6 +284,13 @@ package npu_spec_pkg;
     logic [15:0] rows_last;
     logic [15:0] channels_last;
     logic [7:0] sum_zero_point;
+    logic [0:0] is_long;
+    logic [0:0] joins;
+    logic [0:0] splits;
+    logic [0:0] b_halves;
+    logic [0:0] a_halves;
+    logic [0:0] routine;
+    logic [1:0] result;
     logic [0:0] shuffles;
     logic [0:0] sum_is_b;
     logic [0:0] pools;
@@ -254,6 +316,39 @@ package npu_spec_pkg;
     logic [2:0] mode;
     header_t header;
   } compute_t;
+
+  typedef struct packed {
+    logic [47:0] unused128;
+    logic [0:0] by_fours;
+    logic [0:0] normalizes;
+    logic [0:0] totals;
+    logic [0:0] reads_records;
+    logic [0:0] repeats_b;
+    logic [0:0] repeats_a;
+    logic [1:0] alignment;
+    logic [2:0] last_lane;
+    logic [4:0] laps_last;
+    logic [31:0] start_high;
+    logic [31:0] start_low;
+  } routine_t;
+
+  typedef struct packed {
+    logic [39:0] unused128;
+    logic [0:0] saves;
+    logic [0:0] keeps;
+    logic [0:0] lowers_negative;
+    logic [0:0] lowers;
+    logic [0:0] twice;
+    logic [0:0] floors;
+    logic [0:0] adds_shift;
+    logic [5:0] shift;
+    logic [2:0] index;
+    logic [2:0] z;
+    logic [1:0] y;
+    logic [2:0] x;
+    logic [31:0] addend;
+    logic [31:0] factor;
+  } instruction_t;
 
   typedef struct packed {
     logic [5:0] unused218;
@@ -300,6 +395,7 @@ package npu_spec_pkg;
     int pixels;
     int adds;
     int dsp_bits;
+    int lut_corners;
     int word_bytes;
     int bus_bytes;
     int ports;
@@ -309,6 +405,7 @@ package npu_spec_pkg;
     int skipper_steps;
     int weight_rows;
     int shuffles;
+    int math_lanes;
     int parks;
   } engine_t;
 
@@ -321,6 +418,7 @@ package npu_spec_pkg;
       engine.pixels = 1;
       engine.adds = 0;
       engine.dsp_bits = 18;
+      engine.lut_corners = 0;
       engine.word_bytes = 16;
       engine.bus_bytes = 8;
       engine.ports = 1;
@@ -330,6 +428,7 @@ package npu_spec_pkg;
       engine.skipper_steps = 16;
       engine.weight_rows = 1024;
       engine.shuffles = 0;
+      engine.math_lanes = 0;
       engine.parks = 0;
     end
     if (name == engine_name_t'("fpga-256")) begin
@@ -338,6 +437,7 @@ package npu_spec_pkg;
       engine.pixels = 1;
       engine.adds = 1;
       engine.dsp_bits = 25;
+      engine.lut_corners = 0;
       engine.word_bytes = 16;
       engine.bus_bytes = 8;
       engine.ports = 1;
@@ -347,6 +447,7 @@ package npu_spec_pkg;
       engine.skipper_steps = 32;
       engine.weight_rows = 512;
       engine.shuffles = 1;
+      engine.math_lanes = 8;
       engine.parks = 1;
     end
     if (name == engine_name_t'("pynq-z2")) begin
@@ -355,6 +456,7 @@ package npu_spec_pkg;
       engine.pixels = 1;
       engine.adds = 1;
       engine.dsp_bits = 25;
+      engine.lut_corners = 0;
       engine.word_bytes = 16;
       engine.bus_bytes = 8;
       engine.ports = 1;
@@ -364,6 +466,7 @@ package npu_spec_pkg;
       engine.skipper_steps = 32;
       engine.weight_rows = 1024;
       engine.shuffles = 1;
+      engine.math_lanes = 0;
       engine.parks = 0;
     end
     if (name == engine_name_t'("ultra96")) begin
@@ -372,6 +475,7 @@ package npu_spec_pkg;
       engine.pixels = 1;
       engine.adds = 1;
       engine.dsp_bits = 27;
+      engine.lut_corners = 1;
       engine.word_bytes = 16;
       engine.bus_bytes = 16;
       engine.ports = 1;
@@ -381,6 +485,7 @@ package npu_spec_pkg;
       engine.skipper_steps = 32;
       engine.weight_rows = 512;
       engine.shuffles = 1;
+      engine.math_lanes = 4;
       engine.parks = 0;
     end
     if (name == engine_name_t'("kv260")) begin
@@ -389,6 +494,7 @@ package npu_spec_pkg;
       engine.pixels = 2;
       engine.adds = 0;
       engine.dsp_bits = 27;
+      engine.lut_corners = 0;
       engine.word_bytes = 32;
       engine.bus_bytes = 16;
       engine.ports = 2;
@@ -398,6 +504,7 @@ package npu_spec_pkg;
       engine.skipper_steps = 32;
       engine.weight_rows = 512;
       engine.shuffles = 1;
+      engine.math_lanes = 4;
       engine.parks = 0;
     end
     return engine;

@@ -50,11 +50,11 @@ void hint_at_idle_engine(const struct session *session)
 
 	if (quantizing_would_help(session, &layer))
 		cli_note(
-			"the engine is 8-bit; convert the float model with: npu quantize MODEL --calibrate FOLDER -o FILE");
+			"the engine computes in integers; convert the float model with: npu quantize MODEL --calibrate FOLDER -o FILE");
 	else if (!npu_explanation_get_input(session->explanation, index, 0, &data, NULL) &&
 		 (data.type == NPU_TENSOR_QUANT16_SYMM || data.type == NPU_TENSOR_QUANT16_ASYMM))
 		cli_note(
-			"the engine is 8-bit and this model has 16-bit activations; quantise its float original to int8 instead");
+			"this model has 16-bit activations, of which engines take fewer or none; quantise its float original to int8 instead");
 	else
 		cli_note("'npu explain MODEL' has each operation's reason");
 }

@@ -118,6 +118,7 @@ static int check_target(const struct npu_target *target, struct npu_diag *diag)
 	    !is_power_of_two_within(target->pixels, 1, 2) ||
 	    !is_power_of_two_within(target->ports, 1, 2) ||
 	    !is_power_of_two_within(target->columns, 4, npu_target_word_bytes(target)) ||
+	    (target->math_lanes && target->columns < NPU_RECORD_BYTES) ||
 	    !is_power_of_two_within(target->bus_bytes, 8, 16) ||
 	    !is_power_of_two_within(target->activation_bytes, 1 << 14, 1 << 20) ||
 	    !is_power_of_two_within(target->weight_rows, 512, 1024))

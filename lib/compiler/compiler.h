@@ -23,9 +23,10 @@ struct npu_target {
 	uint32_t activation_bytes;
 	uint32_t weight_rows;
 	uint32_t sets, pixels, ports;
-	uint32_t adds;	   /* a convolution can end in an ADD */
-	uint32_t parks;	   /* 1 if coded weights can wait in activation memory */
-	uint32_t shuffles; /* 1 if it has a shuffler */
+	uint32_t adds;	     /* a convolution can end in an ADD */
+	uint32_t parks;	     /* 1 if coded weights can wait in activation memory */
+	uint32_t shuffles;   /* 1 if it has a shuffler */
+	uint32_t math_lanes; /* 0 if there is no math unit */
 };
 
 static inline struct npu_target npu_target_from_registers(uint32_t version, uint32_t array,
@@ -43,6 +44,7 @@ static inline struct npu_target npu_target_from_registers(uint32_t version, uint
 		.pixels = FIELD(array, NPU_ARRAY_PIXELS),
 		.ports = FIELD(array, NPU_ARRAY_PORTS),
 		.adds = !!(array & NPU_ARRAY_ADDS),
+		.math_lanes = array & NPU_ARRAY_MATH ? 1U << FIELD(array, NPU_ARRAY_MATH) : 0,
 		.parks = !!(memory & NPU_MEMORY_PARKS),
 		.shuffles = !!(array & NPU_ARRAY_SHUFFLES),
 	};

@@ -13,7 +13,7 @@ static uint64_t conv_steps(const struct npu_part *part)
 {
 	bool one_run = npu_part_joins_taps(part);
 	uint64_t runs = (uint64_t)part->y.taps * (one_run ? 1 : part->x.taps);
-	uint64_t run_bytes = (uint64_t)part->depth * (one_run ? part->x.taps : 1);
+	uint64_t run_bytes = (uint64_t)npu_part_input_bytes(part) * (one_run ? part->x.taps : 1);
 
 	return runs * howmany(run_bytes, STEP_BYTES) +
 	       (part->arithmetic->adds ? npu_part_vectors(part) : 0);
@@ -24,11 +24,29 @@ static uint64_t terms_of_a_lane(const struct npu_part *part)
 	return howmany(npu_part_sum_length(part), NPU_LANES >> part->shape.group_bits);
 }
 
-/* An output lane writes one byte a cycle, or one in two if it adds as well. */
-static uint64_t writing_cycles(const struct npu_part *part)
+/*
+ * An output lane writes one byte a cycle, or one in two if it adds as well. The math unit takes a
+ * channel for each of its lanes in a cycle.
+ */
+static uint64_t writing_cycles(const struct npu_part *part, const struct npu_target *target)
 {
-	return (uint64_t)npu_part_vectors(part) *
-	       (part->arithmetic->out.element_bytes + part->arithmetic->adds);
+	const struct npu_arithmetic *arithmetic = part->arithmetic;
+	uint64_t cycles = npu_holds_sums(&arithmetic->out) ? 4 : 1 + arithmetic->adds;
+
+	if (npu_uses_math(arithmetic))
+		cycles = target->columns / target->math_lanes >> arithmetic->joins;
+	return npu_part_vectors(part) * cycles << arithmetic->splits;
+}
+
+/* For one row of one tile. The reads of a window overlap the laps of the one before. */
+static uint64_t routine_row_cycles(const struct npu_part *part, const struct npu_target *target)
+{
+	uint64_t values = howmany(MAX(part->channels, part->depth), npu_part_tiles(part, target));
+	uint64_t reads = npu_part_is_flat(part)
+				 ? howmany(part->x.count * values, target->math_lanes)
+				 : part->x.count * howmany(values, target->math_lanes);
+
+	return reads * MAX(part->arithmetic->routine->laps, part->y.taps * part->x.taps);
 }
 
 /* The vectors of a flat row are shared out among the tiles that the part would otherwise have. */
@@ -37,7 +55,8 @@ static uint64_t tile_outputs(const struct npu_part *part, const struct npu_targe
 	if (!npu_part_is_flat(part))
 		return part->x.count;
 	return howmany((uint64_t)part->x.count * part->channels,
-		       (uint64_t)target->columns * npu_part_tiles(part, target));
+		       (uint64_t)npu_part_tile_channels(part, target) *
+			       npu_part_tiles(part, target));
 }
 
 /* For one row of one tile of a part that is no convolution, if no reads clash. */
@@ -46,10 +65,12 @@ static uint64_t window_row_cycles(const struct npu_part *part, const struct npu_
 	const struct npu_encoding *a = &part->arithmetic->a;
 	uint64_t outputs = tile_outputs(part, target),
 		 passes = howmany(part->y.taps, NPU_WINDOW_ROWS);
-	uint64_t pauses = outputs * (writing_cycles(part) - 1);
+	uint64_t pauses = outputs * (writing_cycles(part, target) - 1);
 
 	if (part->shuffle)
 		return npu_shuffle_cycles(part->shuffle);
+	if (part->arithmetic->routine)
+		return routine_row_cycles(part, target);
 	if (part->gait == NPU_GAIT_SLIDE)
 		return ((outputs - 1) * part->x.in_step / npu_axis_column_step(&part->x) +
 			part->x.taps) *
@@ -57,11 +78,14 @@ static uint64_t window_row_cycles(const struct npu_part *part, const struct npu_
 		       pauses;
 	if (part->gait == NPU_GAIT_RELAY && outputs >= NPU_WINDOW_COLUMNS)
 		return howmany(outputs, NPU_WINDOW_COLUMNS) * passes *
-		       (part->x.taps + NPU_WINDOW_COLUMNS - 1);
+			       (part->x.taps + NPU_WINDOW_COLUMNS - 1) +
+		       pauses;
 	if (part->gait == NPU_GAIT_RELAY)
-		return outputs * passes * roundup(part->x.taps, NPU_WINDOW_COLUMNS);
+		return outputs * passes * roundup(part->x.taps, NPU_WINDOW_COLUMNS) + pauses;
 	if (npu_holds_sums(a))
-		return outputs * part->y.taps * part->x.taps * a->element_bytes + pauses;
+		return outputs * part->y.taps * part->x.taps *
+			       (a->element_bytes >> part->arithmetic->joins) +
+		       pauses;
 	return outputs * passes * part->x.taps + pauses;
 }
 
@@ -70,7 +94,7 @@ uint64_t npu_part_worst_row_cycles(const struct npu_part *part, const struct npu
 	if (part->arithmetic->method != NPU_METHOD_CONV)
 		return window_row_cycles(part, target) * NPU_WINDOW_ROWS;
 	/* Runs that do not fill their steps may load the lanes unevenly. */
-	return part->x.count * (terms_of_a_lane(part) + writing_cycles(part) +
+	return part->x.count * (terms_of_a_lane(part) + writing_cycles(part, target) +
 				(part->depth % NPU_LANES ? conv_steps(part) : 0));
 }
 
@@ -105,6 +129,6 @@ double npu_part_likely_cycles(const struct npu_part *part, const struct npu_targ
 	if (pixels > 1)
 		density = sqrt(density);
 	cycles = fmax(busiest_lane(part, density),
-		      (double)MAX(conv_steps(part), writing_cycles(part) * pixels));
+		      (double)MAX(conv_steps(part), writing_cycles(part, target) * pixels));
 	return tiles * rows * columns * cycles;
 }

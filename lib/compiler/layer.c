@@ -298,14 +298,26 @@ void npu_part_read_b_like_output(struct npu_part *part, struct npu_map *map)
 
 int32_t npu_part_input_bytes(const struct npu_part *part)
 {
-	if (part->arithmetic->method == NPU_METHOD_CONV)
-		return part->depth * part->arithmetic->a.element_bytes;
-	return part->channels * part->arithmetic->a.element_bytes;
+	const struct npu_arithmetic *arithmetic = part->arithmetic;
+	const struct npu_routine *routine = arithmetic->routine;
+
+	if (arithmetic->method == NPU_METHOD_CONV || (routine && routine->setup.totals))
+		return part->depth * arithmetic->a.element_bytes;
+	return npu_encoded_bytes(&arithmetic->a,
+				 routine && routine->setup.repeats_a ? 1 : part->channels);
+}
+
+int32_t npu_part_b_bytes(const struct npu_part *part)
+{
+	const struct npu_routine *routine = part->arithmetic->routine;
+
+	return npu_encoded_bytes(&part->arithmetic->b,
+				 routine && routine->setup.repeats_b ? 1 : part->channels);
 }
 
 int32_t npu_part_output_bytes(const struct npu_part *part)
 {
-	return part->channels * part->arithmetic->out.element_bytes;
+	return npu_encoded_bytes(&part->arithmetic->out, part->channels);
 }
 
 bool npu_part_has_gait(const struct npu_part *part, enum npu_gait gait)
@@ -323,20 +335,30 @@ bool npu_part_has_gait(const struct npu_part *part, enum npu_gait gait)
 
 bool npu_part_joins_taps(const struct npu_part *part)
 {
-	return part->x.tap_step == 1 && part->depth == part->a.pixel_bytes;
+	return part->x.tap_step == 1 && npu_part_input_bytes(part) == part->a.pixel_bytes;
+}
+
+static bool treats_channels_alike(const struct npu_part *part)
+{
+	const struct npu_routine *routine = part->arithmetic->routine;
+	enum npu_method method = part->arithmetic->method;
+
+	if (routine)
+		return !routine->table_is_by_channel && !routine->setup.repeats_a &&
+		       !routine->setup.repeats_b && !routine->setup.totals &&
+		       part->channels <= NPU_ROUTINE_CHANNELS;
+	return !part->weights && method != NPU_METHOD_CONV && method != NPU_METHOD_DEPTHWISE;
 }
 
 bool npu_part_is_flat(const struct npu_part *part)
 {
 	const struct npu_axis *x = &part->x;
-	enum npu_method method = part->arithmetic->method;
 
-	return !part->weights && method != NPU_METHOD_CONV && method != NPU_METHOD_DEPTHWISE &&
-	       x->in_step == 1 && x->out_step == 1 && x->in >= x->in_first &&
-	       x->in + x->count - 1 + npu_axis_span(x) <= x->in_limit &&
-	       part->a.pixel_bytes == part->channels &&
+	return treats_channels_alike(part) && x->in_step == 1 && x->out_step == 1 &&
+	       x->in >= x->in_first && x->in + x->count - 1 + npu_axis_span(x) <= x->in_limit &&
+	       part->a.pixel_bytes == npu_part_input_bytes(part) &&
 	       part->out.pixel_bytes == npu_part_output_bytes(part) &&
-	       (!part->b.map || (x->b_step == 1 && part->b.pixel_bytes == part->channels));
+	       (!part->b.map || (x->b_step == 1 && part->b.pixel_bytes == npu_part_b_bytes(part)));
 }
 
 bool npu_part_pairs_halves(const struct npu_part *part, const struct npu_target *target)

@@ -118,7 +118,8 @@ struct npu_filter {
 	bool is_signed;
 	uint8_t zero_point; /* as unsigned */
 
-	struct npu_source bias;		  /* int32 */
+	struct npu_source bias; /* int32, or int64 if bias_is_long */
+	bool bias_is_long;
 	const struct npu_rescale *scales; /* NULL if the arithmetic has the only one */
 
 	/*
@@ -170,7 +171,8 @@ struct npu_part {
 	struct npu_axis y, x;	       /* in rows and in pixels */
 	struct npu_channels a, b, out; /* with no map for A, every cell is padding */
 	int32_t channels;
-	int32_t depth; /* CONV: the input channels of a tap, which may be those of several pixels */
+	/* CONV, or a routine that totals: the channels of a tap, maybe those of several pixels. */
+	int32_t depth;
 	struct npu_weights *weights;
 	const struct npu_shuffle *shuffle;
 	int32_t first_tile;
@@ -300,8 +302,9 @@ static inline int32_t npu_axis_column_step(const struct npu_axis *axis)
 struct npu_axis npu_part_image_rows(const struct npu_part *part, int32_t image);
 /* Has each output read B from its own place, in a map of the same shape. */
 void npu_part_read_b_like_output(struct npu_part *part, struct npu_map *map);
-/* The bytes of a pixel that a part reads from A, and that it writes. */
+/* The bytes of a pixel that a part reads from A and from B, and that it writes. */
 int32_t npu_part_input_bytes(const struct npu_part *part);
+int32_t npu_part_b_bytes(const struct npu_part *part);
 int32_t npu_part_output_bytes(const struct npu_part *part);
 bool npu_part_has_gait(const struct npu_part *part, enum npu_gait gait);
 /* Whether each row of a convolution's kernel reads one run of bytes, and not one for each tap. */
@@ -319,9 +322,10 @@ static inline int32_t npu_part_cell_pixels(const struct npu_part *part)
 	return howmany(npu_part_input_bytes(part), MAX(part->a.pixel_bytes, 1));
 }
 
+/* In lines of weights. A term of 16 bits has one for each of its bytes. */
 static inline int64_t npu_part_sum_length(const struct npu_part *part)
 {
-	return (int64_t)part->y.taps * part->x.taps * part->depth;
+	return (int64_t)part->y.taps * part->x.taps * part->depth << part->arithmetic->splits;
 }
 
 /* That each turn of the y axis writes. */
@@ -338,7 +342,13 @@ static inline int32_t npu_part_vectors(const struct npu_part *part)
 static inline int32_t npu_part_tile_channels(const struct npu_part *part,
 					     const struct npu_target *target)
 {
-	return npu_part_vectors(part) * (int32_t)target->columns;
+	const struct npu_routine *routine = part->arithmetic->routine;
+
+	if (routine && routine->table_is_by_channel)
+		return NPU_TABLE_WORDS / 2 * (int32_t)target->math_lanes;
+	if (routine)
+		return NPU_ROUTINE_CHANNELS;
+	return npu_part_vectors(part) * (int32_t)target->columns >> part->arithmetic->joins;
 }
 
 static inline int32_t npu_part_tiles(const struct npu_part *part, const struct npu_target *target)
@@ -355,7 +365,7 @@ static inline int32_t npu_part_window_columns(const struct npu_part *part)
 /* The lines of a convolution's weights from one of the kernel's rows to the next. */
 static inline int32_t npu_part_row_lines(const struct npu_part *part)
 {
-	return part->x.taps * part->depth + part->shape.row_gap;
+	return (part->x.taps * part->depth << part->arithmetic->splits) + part->shape.row_gap;
 }
 
 /* Cycles for one row of one tile: at most, with no zeros to skip and a clash on every read. */

@@ -39,8 +39,7 @@ static struct npu_stretch stretch_of(const struct npu_channels *use, int32_t lin
 struct npu_stretch npu_stretch_of_b(const struct npu_part *part)
 {
 	return stretch_of(&part->b, part->y.b, part->x.b,
-			  (int64_t)(part->x.count - 1) * part->x.b_step,
-			  part->channels * part->arithmetic->b.element_bytes);
+			  (int64_t)(part->x.count - 1) * part->x.b_step, npu_part_b_bytes(part));
 }
 
 struct npu_stretch npu_stretch_of_output(const struct npu_part *part)

@@ -36,6 +36,11 @@ static inline int32_t npu_rescale_apply(int32_t value, struct npu_rescale rescal
 	return npu_clamp(high, INT32_MIN, INT32_MAX);
 }
 
+static inline int32_t npu_rescale_short_multiplier(struct npu_rescale rescale)
+{
+	return npu_clamp(npu_round_shift(rescale.multiplier, 16), 0, INT16_MAX);
+}
+
 /* For the 64-bit sums of 16-bit data: 16 bits of the multiplier, and one rounding. */
 static inline int32_t npu_rescale_apply_wide(int64_t value, struct npu_rescale rescale)
 {
@@ -43,7 +48,7 @@ static inline int32_t npu_rescale_apply_wide(int64_t value, struct npu_rescale r
 	int bits = 15 - rescale.shift;
 
 	value = value < -largest ? -largest : value > largest ? largest : value;
-	value *= npu_clamp(npu_round_shift(rescale.multiplier, 16), 0, INT16_MAX);
+	value *= npu_rescale_short_multiplier(rescale);
 	if (bits > 0)
 		value = (value + ((int64_t)1 << (bits - 1))) >> bits;
 	else

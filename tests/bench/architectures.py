@@ -4,6 +4,7 @@
 from collections.abc import Callable
 
 import keras
+import normalised
 from keras import KerasTensor as Tensor
 from keras import layers
 
@@ -183,4 +184,10 @@ ARCHITECTURES: dict[str, Callable[[], keras.Model]] = {
     "mobilenet_v3_small": application(keras.applications.MobileNetV3Small),
     "densenet121": application(keras.applications.DenseNet121),
     "yolov8n": yolov8n,
+    "deit_tiny": normalised.deit_tiny,
+    "deit_tiny_block": normalised.deit_tiny_block,
+    "bert_mini": normalised.bert_mini,
+    "convnext_atto": normalised.convnext_atto,
+    "resnet18_16x8": resnet18,
+    "mobilenet_v2_16x8": application(keras.applications.MobileNetV2),
 }

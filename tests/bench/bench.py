@@ -24,6 +24,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "libn
 BOARDS = ["fpga-256", "soc-256"]
 NETWORKS = ["mobilenet_v3_large", "resnet18", "unet", "ssdlite", "audio", "pytorch_export"]
 CONVERTED = ["efficientnet_b0", "mobilenet_v3_small", "densenet121", "yolov8n"]
+WIDE = ["deit_tiny", "bert_mini", "convnext_atto", "resnet18_16x8", "mobilenet_v2_16x8"]
 LARGE_INTERFACE_MODEL = "mobilenet_v3_small"
 SIMULATION_MODELS = ["mobilenet_v2_224_u8"]
 
@@ -134,6 +135,11 @@ def networks(bench: Bench) -> None:
 
 def converted(bench: Bench) -> None:
     made_networks(bench, "Large converted networks", CONVERTED)
+
+
+def wide(bench: Bench) -> None:
+    made_networks(bench, "Transformers and 16 bits", WIDE)
+    made_networks(bench, "One transformer block", ["deit_tiny_block"])
 
 
 def dpu(bench: Bench) -> None:
@@ -247,6 +253,7 @@ SECTIONS = {
         yardstick,
         networks,
         converted,
+        wide,
         dpu,
         drawn,
         simulation,
@@ -259,7 +266,7 @@ SECTIONS = {
         interfaces,
     )
 }
-NEED_NO_CORPUS = {"networks", "converted", "drawn", "growth", "refusals", "interfaces"}
+NEED_NO_CORPUS = {"networks", "converted", "wide", "drawn", "growth", "refusals", "interfaces"}
 
 
 def main() -> None:

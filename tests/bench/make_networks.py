@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: MIT
 """Converts networks with random weights to full int8, and stores reference outputs for them.
 
+Those whose names end in _16x8 get activations of 16 bits.
+
 Usage: make_networks.py FOLDER NAME...
 """
 
@@ -43,12 +45,16 @@ def converter_for(model: keras.Model) -> tf.lite.TFLiteConverter:
     return tf.lite.TFLiteConverter.from_keras_model(keras.Model(image, model(image)))
 
 
-def convert(model: keras.Model, images: np.ndarray) -> bytes:
+def convert(model: keras.Model, images: np.ndarray, is_wide: bool) -> bytes:
     converter = converter_for(model)
     converter.optimizations = [tf.lite.Optimize.DEFAULT]
     converter.representative_dataset = lambda: ([sample[None]] for sample in images)
     converter.target_spec.supported_ops = [tf.lite.OpsSet.TFLITE_BUILTINS_INT8]
     converter.inference_input_type = converter.inference_output_type = tf.int8
+    if is_wide:
+        wide = tf.lite.OpsSet.EXPERIMENTAL_TFLITE_BUILTINS_ACTIVATIONS_INT16_WEIGHTS_INT8
+        converter.target_spec.supported_ops = [wide]
+        converter.inference_input_type = converter.inference_output_type = tf.int16
     # The reference kernels refuse dense layers with a scale for each channel.
     converter._experimental_disable_per_channel_quantization_for_dense_layers = True
     return converter.convert()
@@ -62,7 +68,9 @@ def write_case(flatbuffer: bytes, image: np.ndarray, folder: Path) -> None:
     interpreter.allocate_tensors()
     (source,) = interpreter.get_input_details()
     scale, zero_point = source["quantization"]
-    values = np.clip(np.round(image[None] / scale) + zero_point, -128, 127).astype(np.int8)
+    limits = np.iinfo(source["dtype"])
+    values = np.clip(np.round(image[None] / scale) + zero_point, limits.min, limits.max)
+    values = values.astype(source["dtype"])
     interpreter.set_tensor(source["index"], values)
     interpreter.invoke()
 
@@ -83,7 +91,7 @@ def make_network(name: str, folder: Path) -> None:
     shape = model.input_shape[1:]
     images = np.stack([pink_noise(rng, shape) for _ in range(CALIBRATION_IMAGES)])
     settle(model, images, rng)
-    flatbuffer = convert(model, images)
+    flatbuffer = convert(model, images, name.endswith("_16x8"))
     write_case(flatbuffer, pink_noise(rng, shape), folder / "case0")
     (folder / "float.tflite").write_bytes(converter_for(model).convert())
     # Written last: the benchmark takes it as the sign that the folder is complete.

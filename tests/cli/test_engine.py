@@ -70,10 +70,11 @@ class Engine(ToolTest):
         def notes(*arguments):
             return self.call(NPU, "run", *arguments).stderr
 
+        # No engine sums so many 16-bit values.
         model = Model()
-        x = model.input([1, 8], "int16", 0.01)
-        y = model.tensor([1, 4], "int16", 0.01)
-        model.add("FULLY_CONNECTED", [x, model.constant(np.ones((4, 8)), "int8", 0.01)], [y])
+        x = model.input([1, 70000], "int16", 0.01)
+        y = model.tensor([1, 1], "int16", 0.01)
+        model.add("FULLY_CONNECTED", [x, model.constant(np.ones((1, 70000)), "int8", 0.01)], [y])
         self.assertRegex(notes(self.write("a", model.finish(y))), "16-bit activations.*int8.*\n$")
 
         # The quantiser needs fixed shapes, and here an input's value decides one.

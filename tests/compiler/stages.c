@@ -5,11 +5,11 @@
 #include "tests/random/generator.h"
 
 const struct npu_target targets[TARGET_COUNT] = {
-	{ NPU_COMMAND_VERSION, 16, 16, 8, 256 << 10, 512, 1, 1, 1, 1, 1, 1 },
-	{ NPU_COMMAND_VERSION, 16, 4, 8, 128 << 10, 1024, 1, 1, 1, 0, 0, 0 },
-	{ NPU_COMMAND_VERSION, 16, 32, 16, 1024 << 10, 512, 2, 2, 2, 0, 0, 1 },
-	{ NPU_COMMAND_VERSION, 16, 16, 16, 512 << 10, 512, 2, 1, 1, 1, 0, 1 },
-	{ NPU_COMMAND_VERSION, 16, 8, 8, 256 << 10, 1024, 2, 1, 1, 1, 0, 1 },
+	{ NPU_COMMAND_VERSION, 16, 16, 8, 256 << 10, 512, 1, 1, 1, 1, 1, 1, 8 },
+	{ NPU_COMMAND_VERSION, 16, 4, 8, 128 << 10, 1024, 1, 1, 1, 0, 0, 0, 0 },
+	{ NPU_COMMAND_VERSION, 16, 32, 16, 1024 << 10, 512, 2, 2, 2, 0, 0, 1, 4 },
+	{ NPU_COMMAND_VERSION, 16, 16, 16, 512 << 10, 512, 2, 1, 1, 1, 0, 1, 4 },
+	{ NPU_COMMAND_VERSION, 16, 8, 8, 256 << 10, 1024, 2, 1, 1, 1, 0, 1, 0 },
 };
 
 struct npu_compiler compiler;
@@ -86,7 +86,10 @@ void split_and_analyze(void)
 
 void analyze_random_graph(uint64_t seed)
 {
-	struct generator generator = { .random = seed, .side = 24, .has_lines = seed % 4 == 3 };
+	struct generator generator = { .random = seed,
+				       .side = 24,
+				       .has_lines = seed % 4 == 3,
+				       .mixes_widths = seed % 3 == 2 };
 
 	do {
 		struct npu_graph *source = generator_make_graph(&generator);

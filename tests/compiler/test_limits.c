@@ -255,6 +255,7 @@ static void random_shapes_fit_their_commands(void **state)
 {
 	for (uint64_t seed = 0; seed < 150; seed++) {
 		struct generator generator = { .random = seed,
+					       .mixes_widths = seed % 3 == 2,
 					       .extreme_bits = 14 + (int)seed % 11 };
 		struct npu_graph *source = generator_make_graph(&generator);
 

@@ -51,6 +51,7 @@ module npu_axi_read_proof
       .beat_data_o(),
       .beat_ends_command_o(),
       .beat_is_signed_o(),
+      .beat_halves_o(),
       .beat_zero_point_o(),
       .beats_taken_o()
   );

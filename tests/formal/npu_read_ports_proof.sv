@@ -47,6 +47,7 @@ module npu_read_ports_proof
       .beat_data_o(),
       .beat_ends_command_o(),
       .beat_is_signed_o(),
+      .beat_halves_o(),
       .beat_zero_point_o(),
       .beats_taken_o()
   );

@@ -82,7 +82,7 @@ static void compare_kernels(struct npu_graph *graph)
 void fuzz_exercise_graph(const struct npu_graph *source)
 {
 	static const struct npu_target target = {
-		NPU_COMMAND_VERSION, 16, 16, 8, 256 << 10, 512, 1, 1, 1, 1, 1, 1
+		NPU_COMMAND_VERSION, 16, 16, 8, 256 << 10, 512, 1, 1, 1, 1, 1, 1, 8
 	};
 	struct npu_graph *graph;
 	struct npu_diag diag;

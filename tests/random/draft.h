@@ -42,4 +42,11 @@ uint32_t add_step(struct generator *generator, struct npu_operation op, uint32_t
 uint32_t add_reversal(struct generator *generator, uint32_t operand);
 uint32_t add_parameter(struct generator *generator, struct npu_operand operand);
 
+/* For graphs that mix widths. */
+void make_math(struct generator *generator, uint64_t family, struct draft *draft);
+void fill_patterns(struct generator *generator, const struct npu_operand *operand, void *data);
+/* Gives the output the width that the input has not, and the same range. */
+void change_width(struct generator *generator, struct draft *draft);
+uint32_t add_long_bias(struct generator *generator, struct draft *draft, int32_t outputs);
+
 #endif

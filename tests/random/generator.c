@@ -26,14 +26,19 @@ bool one_in(struct generator *generator, uint32_t period)
 }
 
 /* With a share of zeros that varies from none to nearly all. */
-void generator_fill(struct generator *generator, uint8_t *bytes, size_t count, int zero)
+void generator_fill(struct generator *generator, const struct npu_operand *operand, void *data)
 {
 	uint32_t zeros = 32 * generator_between(generator, 0, 7);
+	uint8_t *bytes = data, zero = (uint8_t)operand->quant.zero_point;
 
-	for (size_t i = 0; i < count; i++) {
+	if (generator->mixes_widths && npu_operand_is_quantized(operand)) {
+		fill_patterns(generator, operand, data);
+		return;
+	}
+	for (size_t i = 0; i < npu_operand_bytes(operand); i++) {
 		uint64_t bits = npu_random(&generator->random);
 
-		bytes[i] = (bits >> 8 & 0xff) < zeros ? (uint8_t)zero : (uint8_t)bits;
+		bytes[i] = (bits >> 8 & 0xff) < zeros ? zero : (uint8_t)bits;
 	}
 }
 
@@ -91,6 +96,16 @@ struct npu_operand bytes_like(struct generator *generator, struct npu_shape shap
 {
 	int32_t lowest = (int32_t)npu_dtype_min(generator->type);
 
+	if (generator->type == NPU_DTYPE_INT16)
+		return (struct npu_operand){
+			.type = generator->type,
+			.shape = shape,
+			.quant = { .scale = scale,
+				   .zero_point =
+					   one_in(generator, 8)
+						   ? 256 * generator_between(generator, -128, 127)
+						   : 0 },
+		};
 	return (struct npu_operand){
 		.type = generator->type,
 		.shape = shape,
@@ -131,7 +146,7 @@ uint32_t add_random_constant(struct generator *generator, struct npu_operand ope
 	void *data = must_have(npu_graph_alloc(generator->graph, npu_operand_bytes(&operand)));
 
 	if (operand.type != NPU_DTYPE_INT32)
-		generator_fill(generator, data, count, operand.quant.zero_point);
+		generator_fill(generator, &operand, data);
 	for (size_t i = 0; operand.type == NPU_DTYPE_INT32 && i < count; i++)
 		((int32_t *)data)[i] = generator_between(generator, -20000, 20000);
 	operand.data = data;
@@ -219,6 +234,7 @@ static void add_operation(struct generator *generator, uint64_t family)
 	draft.output = (struct npu_operand){ .type = draft.x.type,
 					     .shape = draft.x.shape,
 					     .quant = draft.x.quant };
+	generator->type = draft.x.type;
 	npu_attributes_init(&draft.op.attr);
 	draft.inputs[draft.op.input_count++] = x;
 	make_operation(generator, family, &draft);
@@ -229,7 +245,7 @@ static void add_operation(struct generator *generator, uint64_t family)
 	draft.op.outputs = &output;
 	draft.op.output_count = 1;
 	must_add(npu_graph_add_operation(generator->graph, &draft.op, NULL));
-	if (draft.output.shape.rank != 4 || draft.output.type != generator->type)
+	if (draft.output.shape.rank != 4 || draft.output.type == NPU_DTYPE_INT32)
 		return;
 	generator->images[generator->image_count++] = output;
 	if (!may_be_convolution(&draft) || one_in(generator, 2))
@@ -315,8 +331,12 @@ static struct npu_graph *make_operations(struct generator *generator)
 		generator->oversized = false;
 		generator->input_count = generator->image_count = 0;
 		generator->type = one_in(generator, 2) ? NPU_DTYPE_INT8 : NPU_DTYPE_UINT8;
+		if (generator->mixes_widths && !one_in(generator, 3))
+			generator->type = NPU_DTYPE_INT16;
 		generator->images[generator->image_count++] =
-			add_input(generator, bytes_like(generator, input_shape(generator), 0.03F));
+			add_input(generator,
+				  bytes_like(generator, input_shape(generator),
+					     generator->type == NPU_DTYPE_INT16 ? 0.0002F : 0.03F));
 		for (uint64_t count = 1 + npu_random(&families) % most; count; count--)
 			add_operation(generator, npu_random(&families));
 	} while (generator->oversized);

@@ -20,17 +20,19 @@ struct generator {
 	/* With a side: the input has a few long rows instead. Up to two get mostly flat windows. */
 	bool has_lines;
 	bool mostly_moves; /* rearrangements and choices of bytes, with any number of channels */
+	/* With any of those: tensors have 8 or 16 bits, and operations may need the math unit. */
+	bool mixes_widths;
 
 	bool oversized; /* the graph has to be made again */
 	struct npu_graph *graph;
-	enum npu_dtype type;
+	enum npu_dtype type; /* of the image that is being worked on */
 	uint32_t inputs[GENERATOR_MAX_TENSORS], input_count;
-	uint32_t images[GENERATOR_MAX_TENSORS], image_count; /* 8-bit tensors of rank 4 */
+	uint32_t images[GENERATOR_MAX_TENSORS], image_count; /* quantised tensors of rank 4 */
 };
 
 /* A number from low to high, both included. */
 int32_t generator_between(struct generator *generator, int32_t low, int32_t high);
-void generator_fill(struct generator *generator, uint8_t *bytes, size_t count, int zero);
+void generator_fill(struct generator *generator, const struct npu_operand *operand, void *data);
 struct npu_graph *generator_make_graph(struct generator *generator);
 
 #endif

@@ -16,6 +16,11 @@ static void add_operation_input(struct draft *draft, uint32_t operand)
 	draft->inputs[draft->op.input_count++] = operand;
 }
 
+static bool reads_halves(const struct draft *draft)
+{
+	return draft->x.type == NPU_DTYPE_INT16;
+}
+
 static int32_t random_window(struct generator *generator, struct npu_window *window, int32_t inputs,
 			     bool dilates)
 {
@@ -74,6 +79,19 @@ static void random_activation(struct generator *generator, struct draft *draft)
 			generator_between(generator, NPU_ACTIVATION_RELU, NPU_ACTIVATION_RELU6);
 }
 
+/* Of 8 bits, whatever the input's width. */
+static struct npu_operand weights_like(struct generator *generator, struct npu_shape shape,
+				       float scale)
+{
+	enum npu_dtype type = generator->type;
+	struct npu_operand weights;
+
+	generator->type = type == NPU_DTYPE_INT16 ? NPU_DTYPE_INT8 : type;
+	weights = bytes_like(generator, shape, scale);
+	generator->type = type;
+	return weights;
+}
+
 /* Scales the output so that its values spread over the range. */
 static void add_filter(struct generator *generator, struct draft *draft, struct npu_shape shape,
 		       int axis)
@@ -81,16 +99,18 @@ static void add_filter(struct generator *generator, struct draft *draft, struct 
 	int32_t outputs = shape.dims[axis];
 	double length = (double)npu_shape_elements(&shape) / outputs;
 	struct npu_operand filter =
-		bytes_like(generator, shape, near(generator, 0.01 / sqrt(length), 1));
+		weights_like(generator, shape, near(generator, 0.01 / sqrt(length), 1));
 	struct npu_operand bias = { .type = NPU_DTYPE_INT32, .shape = { 1, { outputs } } };
 
 	requantize(generator, draft,
 		   near(generator, draft->x.quant.scale, one_in(generator, 16) ? 20 : 1));
+	if (generator->mixes_widths && one_in(generator, 3))
+		change_width(generator, draft);
 	draft->output.shape.dims[3] = outputs;
 	draft->taps = length;
-	if (generator->type == NPU_DTYPE_INT8)
+	if (filter.type == NPU_DTYPE_INT8)
 		filter.quant.zero_point = 0;
-	if (generator->type == NPU_DTYPE_INT8 && outputs <= EXTREME_STEP && !one_in(generator, 4)) {
+	if (filter.type == NPU_DTYPE_INT8 && outputs <= EXTREME_STEP && !one_in(generator, 4)) {
 		float *scales =
 			must_have(npu_graph_alloc(generator->graph, outputs * sizeof(float)));
 
@@ -101,8 +121,10 @@ static void add_filter(struct generator *generator, struct draft *draft, struct 
 						   .scales = scales };
 	}
 	add_operation_input(draft, add_parameter(generator, filter));
-	add_operation_input(draft, add_parameter(generator, bias));
-	if (one_in(generator, 16))
+	add_operation_input(draft, reads_halves(draft) && !one_in(generator, 4)
+					   ? add_long_bias(generator, draft, outputs)
+					   : add_parameter(generator, bias));
+	if (one_in(generator, 16) && !reads_halves(draft))
 		draft->output = (struct npu_operand){ .type = NPU_DTYPE_INT32,
 						      .shape = draft->output.shape };
 	else
@@ -139,7 +161,8 @@ static void make_overflowing_conv(struct generator *generator, struct draft *dra
 {
 	int32_t depth = draft->x.shape.dims[3];
 	int32_t percent = generator_between(generator, 90, one_in(generator, 3) ? 250 : 115);
-	int32_t outputs = MAX(generator->ring_bytes / 100 * percent / depth, 1);
+	int32_t outputs =
+		MAX(generator->ring_bytes / 100 * percent / depth >> reads_halves(draft), 1);
 
 	draft->op.type = NPU_OP_CONV_2D;
 	draft->op.attr.groups = draft->op.attr.y.size = draft->op.attr.x.size = 1;
@@ -211,6 +234,7 @@ static void make_matmul(struct generator *generator, struct draft *draft)
 	struct npu_attributes *attr = &draft->op.attr;
 	struct npu_shape right = draft->x.shape;
 	int32_t *dims = draft->output.shape.dims, depth;
+	struct npu_operand weights;
 
 	draft->op.type = NPU_OP_BATCH_MATMUL;
 	attr->transpose_a = one_in(generator, 3);
@@ -226,10 +250,15 @@ static void make_matmul(struct generator *generator, struct draft *draft)
 		if (dims[axis] == 1 && one_in(generator, 6))
 			dims[axis] = right.dims[axis] = 2;
 	}
-	add_operation_input(draft, (one_in(generator, 2) ? add_input : add_parameter)(
-					   generator, bytes_like(generator, right,
-								 0.01F / sqrtf((float)depth))));
+	if (reads_halves(draft) && one_in(generator, 2))
+		weights = bytes_like(generator, right, 0.01F / 256 / sqrtf((float)depth));
+	else
+		weights = weights_like(generator, right, 0.01F / sqrtf((float)depth));
+	add_operation_input(draft,
+			    (one_in(generator, 2) ? add_input : add_parameter)(generator, weights));
 	requantize(generator, draft, near(generator, draft->x.quant.scale, 1));
+	if (generator->mixes_widths && one_in(generator, 3))
+		change_width(generator, draft);
 }
 
 static void make_pool(struct generator *generator, struct draft *draft)
@@ -253,7 +282,8 @@ static void make_reduction(struct generator *generator, struct draft *draft)
 	int last = first == 1 && !one_in(generator, 4) ? 2 : generator_between(generator, first, 3);
 	double count = 1;
 
-	draft->op.type = types[generator_between(generator, 0, COUNT_OF(types) - 1)];
+	draft->op.type =
+		types[generator_between(generator, 0, COUNT_OF(types) - 1 - reads_halves(draft))];
 	draft->op.attr.keep_dims = 1;
 	for (int axis = first; axis <= last; axis++) {
 		if (axis > first && axis < last && !one_in(generator, 3))
@@ -277,7 +307,7 @@ static uint32_t find_image(struct generator *generator, const struct npu_shape *
 
 	for (uint32_t i = 0; i < generator->image_count; i++) {
 		uint32_t operand = generator->images[(start + i) % generator->image_count];
-		bool same = true;
+		bool same = generator->graph->operands[operand].type == generator->type;
 
 		for (int axis = 0; axis < 4; axis++)
 			same &= axis == ignored_axis ||
@@ -294,9 +324,11 @@ static void make_binary(struct generator *generator, struct draft *draft)
 	static const enum npu_op_type types[] = { NPU_OP_ADD, NPU_OP_ADD, NPU_OP_SUB, NPU_OP_MUL,
 						  NPU_OP_PRELU };
 	uint32_t other = find_image(generator, &draft->x.shape, -1);
-	float scale = draft->x.quant.scale, other_scale;
+	float scale = draft->x.quant.scale, other_scale, steps = reads_halves(draft) ? 8192 : 64;
 
 	draft->op.type = types[generator_between(generator, 0, COUNT_OF(types) - 1)];
+	if (generator->mixes_widths && draft->op.type == NPU_OP_PRELU)
+		draft->op.type = NPU_OP_SQUARED_DIFFERENCE;
 	if (one_in(generator, 2)) {
 		struct npu_shape shape = draft->x.shape;
 
@@ -322,11 +354,13 @@ static void make_binary(struct generator *generator, struct draft *draft)
 		draft->inputs[0] = other;
 	}
 	if (draft->op.type == NPU_OP_MUL)
-		scale *= 64 * other_scale;
+		scale *= steps * other_scale;
+	else if (draft->op.type == NPU_OP_SQUARED_DIFFERENCE)
+		scale = steps * (scale + other_scale) * (scale + other_scale);
 	else if (draft->op.type != NPU_OP_PRELU)
 		scale += other_scale;
 	requantize(generator, draft, near(generator, fminf(fmaxf(scale, 1e-12F), 1e12F), 1));
-	if (draft->op.type != NPU_OP_PRELU)
+	if (npu_op_definition(draft->op.type)->activates)
 		random_activation(generator, draft);
 }
 
@@ -373,6 +407,8 @@ static void make_unary(struct generator *generator, struct draft *draft)
 						  NPU_OP_LEAKY_RELU, NPU_OP_RELU };
 
 	draft->op.type = types[generator_between(generator, 0, COUNT_OF(types) - 1)];
+	if (reads_halves(draft) && draft->op.type == NPU_OP_HARD_SWISH)
+		draft->op.type = NPU_OP_RELU_N1_TO_1;
 	draft->op.attr.alpha = 0.1F;
 	requantize(generator, draft, near(generator, draft->x.quant.scale, 1));
 }
@@ -406,8 +442,9 @@ static void make_resize(struct generator *generator, struct draft *draft)
 	struct npu_attributes *attr = &draft->op.attr;
 	int32_t *dims = draft->output.shape.dims;
 
-	draft->op.type =
-		one_in(generator, 2) ? NPU_OP_RESIZE_BILINEAR : NPU_OP_RESIZE_NEAREST_NEIGHBOR;
+	draft->op.type = one_in(generator, 2) && !reads_halves(draft)
+				 ? NPU_OP_RESIZE_BILINEAR
+				 : NPU_OP_RESIZE_NEAREST_NEIGHBOR;
 	attr->align_corners = one_in(generator, 3);
 	attr->half_pixel_centers = !attr->align_corners && one_in(generator, 2);
 	for (int axis = 1; axis <= 2; axis++) {
@@ -555,6 +592,8 @@ void make_operation(struct generator *generator, uint64_t family, struct draft *
 		make_overflowing_conv(generator, draft);
 	else if (generator->mostly_moves)
 		moving_makers[family % COUNT_OF(moving_makers)](generator, draft);
+	else if (generator->mixes_widths && family >> 32 < UINT32_MAX / 3)
+		make_math(generator, family, draft);
 	else
 		makers[family % COUNT_OF(makers)](generator, draft);
 }

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-generator_sources = files('generator.c', 'makers.c', 'movers.c')
+generator_sources = files('generator.c', 'makers.c', 'mixed.c', 'movers.c')
 random_graphs = executable('random-graphs', generator_sources, 'random_graphs.c',
                            dependencies: [npu_internal_dep, cc.find_library('m')])
 
@@ -9,6 +9,14 @@ foreach trial : [
   ['fpga-256', '1000', '12', '48'],
   ['fpga-256', '5000', '40', '2^16'],
   ['fpga-256', '7000', '14', 'ring'],
+  ['fpga-256', '20000', '150', '12', 'mixed'],
+  ['fpga-256', '21000', '20', '2^14', 'mixed'],
+  ['fpga-256', '27000', '20', 'moves', 'mixed'],
+  ['fpga-256', '22000', '4', 'ring', 'mixed'],
+  ['fpga-256', '23000', '10', 'lines', 'mixed'],
+  ['ultra96', '24000', '40', '12', 'mixed'],
+  ['kv260', '25000', '40', '12', 'mixed'],
+  ['fpga-64', '26000', '30', '12', 'mixed'],
   ['fpga-256', '12000', '20', 'lines'],
   ['fpga-256', '14000', '60', 'moves'],
   ['fpga-64', '15000', '20', 'moves'],
@@ -25,8 +33,9 @@ foreach trial : [
   ['ultra96', '11000', '20', '2^14'],
 ]
   if sim_targets.length() > 0 and sim_boards[trial[0]] in sim_engines
-    test('random-graphs-@0@-@1@'.format(trial[0], trial[3]), random_graphs,
-         args: ['sim:' + trial[0], trial[1], trial[2], trial[3]], depends: sim_targets, suite: 'random',
+    kind = trial.length() > 4 ? [trial[3], trial[4]] : [trial[3]]
+    test('-'.join(['random-graphs', trial[0]] + kind), random_graphs,
+         args: ['sim:' + trial[0], trial[1], trial[2]] + kind, depends: sim_targets, suite: 'random',
          timeout: 600,
          env: ['NPU_SIM_STALL_PERCENT=25', 'NPU_SIM_RANDOM_START=1', 'NPU_SIM_CLEAR_PERIOD=2',
                'NPU_SIM_SEED=' + trial[1]])

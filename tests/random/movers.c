@@ -148,6 +148,8 @@ void make_mover(struct generator *generator, struct draft *draft)
 		make_depth_shuffle, make_channel_shuffle, make_permutation, make_permutation,
 		make_gather,	    make_extremum,	  make_arg_max,
 	};
+	/* The engine finds the index of a maximum only among bytes. */
+	int32_t count = COUNT_OF(movers) - (draft->x.type == NPU_DTYPE_INT16);
 
-	movers[generator_between(generator, 0, COUNT_OF(movers) - 1)](generator, draft);
+	movers[generator_between(generator, 0, count - 1)](generator, draft);
 }

@@ -1,12 +1,13 @@
 // SPDX-License-Identifier: MIT
 /*
- * Usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS|ring|lines|moves
+ * Usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS|ring|lines|moves [mixed]
  *
  * Runs random graphs on an engine and on the CPU, which must agree. Each runs inputs A, B and A
  * again, from unaligned places in a device buffer that is poisoned before every run. Images are
  * of up to SIDE x SIDE pixels, or of any shape with up to 2^BITS elements. With "ring",
  * filters are a little too large for the engine's weight ring. With "lines", images have long
  * rows, as signals do. With "moves", most operations rearrange bytes or choose among them.
+ * With "mixed", tensors have 8 or 16 bits, and all that the math unit does is drawn too.
  */
 #include <stdlib.h>
 #include <string.h>
@@ -82,14 +83,13 @@ static int run(struct trial *trial, struct side *side, uint64_t seed)
 {
 	const struct npu_graph *graph = trial->generator.graph;
 	uint8_t *bytes = memset(npu_pool_data(side->pool), POISON, trial->pool_bytes);
-	struct generator values = { .random = seed };
+	struct generator values = { .random = seed, .mixes_widths = trial->generator.mixes_widths };
 
 	for (uint32_t port = 0; port < graph->input_count; port++) {
 		const struct npu_operand *operand = port_operand(graph, port);
 		uint8_t *data = bytes + trial->offsets[port];
 
-		generator_fill(&values, data, npu_operand_bytes(operand),
-			       operand->quant.zero_point);
+		generator_fill(&values, operand, data);
 		for (size_t i = 0;
 		     operand->type == NPU_DTYPE_INT32 && i < npu_shape_elements(&operand->shape);
 		     i++)
@@ -118,11 +118,14 @@ static int compare(struct trial *trial)
 }
 
 /* The layout pass may leave a rearrangement of an ARG_MAX's indexes, which is for the CPU. */
-static bool moves_indexes(const struct npu_graph *graph, uint32_t operation)
+static bool suits_the_cpu(const struct npu_graph *graph, uint32_t operation)
 {
 	const struct npu_operation *op = &graph->operations[operation];
+	const struct npu_shape *shape = &npu_operation_output(graph, op, 0)->shape;
 	struct npu_view view;
 
+	if (op->type == NPU_OP_SOFTMAX)
+		return npu_shape_elements(shape) == (size_t)shape->dims[op->attr.axis];
 	return npu_operation_view(graph, op, &view) &&
 	       npu_dtype_size(npu_operation_input(graph, op, 0)->type) >= sizeof(int32_t);
 }
@@ -131,9 +134,11 @@ static int check_plan(struct trial *trial)
 {
 	const struct npu_plan *plan = &trial->engine.program->declared->plan;
 
+	if (trial->generator.mixes_widths && !trial->engine.device->target.math_lanes)
+		return 0;
 	for (uint32_t i = 0; i < plan->placement_count; i++)
 		if (!plan->placements[i].on_engine && !trial->generator.extreme_bits &&
-		    !moves_indexes(trial->engine.program->declared->graph, i))
+		    !suits_the_cpu(trial->engine.program->declared->graph, i))
 			return npu_diag_fail(&trial->diag, -EIO, "operation %u is on the CPU: %s",
 					     i, plan->placements[i].reason);
 	return 0;
@@ -229,8 +234,8 @@ int main(int argc, char **argv)
 	struct generator sizes = { 0 };
 	struct npu_diag diag;
 
-	if (argc != 5) {
-		fputs("usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS|ring|lines|moves\n",
+	if (argc != 5 && (argc != 6 || strcmp(argv[5], "mixed") != 0)) {
+		fputs("usage: random-graphs DEVICE FIRST_SEED COUNT SIDE|2^BITS|ring|lines|moves [mixed]\n",
 		      stderr);
 		return 2;
 	}
@@ -244,6 +249,7 @@ int main(int argc, char **argv)
 		sizes = (struct generator){ .side = 24, .mostly_moves = true };
 	else if (strcmp(argv[4], "ring") != 0)
 		sizes.side = (int32_t)strtol(argv[4], NULL, 10);
+	sizes.mixes_widths = argc == 6;
 	if (npu_device_open("cpu", &cpu, &diag) || npu_device_open(argv[1], &engine, &diag)) {
 		fprintf(stderr, "%s\n", diag.message);
 		return 1;

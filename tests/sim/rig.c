@@ -129,6 +129,12 @@ void rig_add_random(struct rig *rig, uint32_t wildness)
 		}
 		if (fields.shuffles && !rig_below(rig, 4))
 			fields.mode = NPU_MODE_REDUCE;
+		if (rig_below(rig, 2))
+			fields.result = fields.splits = 0;
+		else if (rig_below(rig, 2))
+			fields.b_multiplier = 0xff00;
+		if (fields.result && fields.routine && rig_below(rig, 2))
+			fields.mode = rig_below(rig, 2) ? NPU_MODE_REDUCE : NPU_MODE_ADD;
 		npu_compute_encode(stream_end(rig), &fields);
 	} else {
 		struct npu_transfer fields;

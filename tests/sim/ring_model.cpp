@@ -52,6 +52,7 @@ bool ring_tick(const ring_beat *beat, unsigned int *ends)
 	ring->load_address_i = beat->address;
 	ring->load_mask_i = beat->mask;
 	ring->load_is_signed_i = beat->is_signed;
+	ring->load_halves_i = 0;
 	ring->load_zero_point_i = beat->zero_point;
 	ring->load_ends_command_i = beat->ends_command;
 	memcpy(static_cast<void *>(&ring->load_data_i), beat->data, sizeof(beat->data));

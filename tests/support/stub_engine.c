@@ -112,7 +112,7 @@ struct npu_device *open_stub_engine(void)
 	device->transport.sim_ops = &ops;
 	device->transport.sim = stub;
 	device->target = (struct npu_target){
-		NPU_COMMAND_VERSION, 16, 16, 8, 256 << 10, 512, 1, 1, 1, 1, 1, 1
+		NPU_COMMAND_VERSION, 16, 16, 8, 256 << 10, 512, 1, 1, 1, 1, 1, 1, 8
 	};
 	return device;
 }

@@ -15,7 +15,7 @@
 #define MAX_RUNS 32768
 #define MAX_SLIVERS 8
 #define SLIVER_CYCLES 100 /* about what each further sliver costs */
-#define MAX_DRAM_STRIDE (1 << 27)
+#define MAX_DRAM_STRIDE (1 << 26)
 
 struct emitter {
 	struct npu_compiler *compiler;

@@ -9,6 +9,7 @@
 
 #include <stdlib.h>
 
+#include "compiler/emit/routine.h"
 #include "compiler/emit/shuffle.h"
 
 #define COMMAND_WORST_CYCLES 200
@@ -24,7 +25,8 @@ bool npu_part_is_encodable(const struct npu_part *part)
 			 (int64_t)(npu_part_window_columns(part) - part->x.taps) * part->x.tap_step;
 	int64_t channels = (int64_t)part->channels * (npu_part_is_flat(part) ? part->x.count : 1);
 
-	return reach <= MAX_COUNT && part->x.count <= MAX_COUNT && channels <= MAX_COUNT &&
+	return reach <= MAX_COUNT && part->x.count <= MAX_COUNT &&
+	       channels << part->arithmetic->joins <= MAX_COUNT &&
 	       (reach + offset + npu_part_cell_pixels(part)) * part->a.pixel_bytes < MAX_ROW_BYTES;
 }
 
@@ -47,6 +49,8 @@ static enum npu_mode mode_of(const struct npu_part *part)
 		[NPU_METHOD_ADD] = NPU_MODE_ADD,   [NPU_METHOD_MUL] = NPU_MODE_MUL,
 	};
 
+	if (part->arithmetic->routine)
+		return part->b.map ? NPU_MODE_ADD : NPU_MODE_REDUCE;
 	if (npu_holds_sums(&part->arithmetic->a))
 		return NPU_MODE_REDUCE;
 	return part->gait == NPU_GAIT_SLIDE ? NPU_MODE_SLIDE : modes[part->arithmetic->method];
@@ -56,10 +60,11 @@ static struct npu_compute encode_arithmetic(const struct npu_part *part)
 {
 	const struct npu_arithmetic *arithmetic = part->arithmetic;
 	struct npu_engine_scale scale = { 0 };
+	struct npu_compute command;
 
 	if (!arithmetic->rescales_by_channel || arithmetic->adds)
 		scale = npu_encode_scale(arithmetic->rescale);
-	return (struct npu_compute){
+	command = (struct npu_compute){
 		.mode = mode_of(part),
 		.shape = part->shape.group_bits,
 		.vectors_last = part->shape.more_vectors,
@@ -70,11 +75,16 @@ static struct npu_compute encode_arithmetic(const struct npu_part *part)
 		.sum_is_b = arithmetic->sum_is_b,
 		.sum_zero_point = arithmetic->sum_zero_point,
 		.wide = npu_holds_sums(&arithmetic->out),
+		.splits = arithmetic->splits,
+		.joins = arithmetic->joins,
+		.is_long = arithmetic->is_long,
+		.a_halves = npu_holds_halves(&arithmetic->a),
+		.b_halves = npu_holds_halves(&arithmetic->b),
 		.a_signed = arithmetic->a.is_signed,
-		.a_zero_point = arithmetic->a.zero_point,
+		.a_zero_point = npu_zero_byte(&arithmetic->a),
 		.a_negate = arithmetic->negates_a,
 		.b_signed = arithmetic->b.is_signed,
-		.b_zero_point = arithmetic->b.zero_point,
+		.b_zero_point = npu_zero_byte(&arithmetic->b),
 		.b_negate = arithmetic->negates_b,
 		.b_multiplier = arithmetic->b_rescale.multiplier,
 		.b_shift = -arithmetic->b_rescale.shift,
@@ -83,10 +93,13 @@ static struct npu_compute encode_arithmetic(const struct npu_part *part)
 		.shift = scale.shift,
 		.round_once = arithmetic->rounds_once,
 		.out_signed = arithmetic->out.is_signed,
-		.out_zero_point = arithmetic->out.zero_point,
-		.out_min = arithmetic->min,
-		.out_max = arithmetic->max,
+		.out_zero_point = npu_zero_byte(&arithmetic->out),
+		.out_min = arithmetic->min & UINT8_MAX,
+		.out_max = arithmetic->max & UINT8_MAX,
 	};
+	if (npu_uses_math(arithmetic))
+		npu_encode_math(&command, arithmetic);
+	return command;
 }
 
 void npu_touch_rows(struct npu_stream *stream, enum npu_unit unit, const struct npu_map *map,
@@ -113,7 +126,8 @@ static uint64_t worst_cycles(const struct npu_part *part, int32_t rows, int32_t 
 			     const struct npu_target *target)
 {
 	return (npu_part_worst_row_cycles(part, target) * rows + npu_part_vectors(part)) * tiles +
-	       COMMAND_WORST_CYCLES;
+	       COMMAND_WORST_CYCLES +
+	       (part->arithmetic->routine ? NPU_MAX_LAPS * NPU_LAP_CYCLES : 0);
 }
 
 static int32_t image_of_row(const struct npu_part *part, int32_t output_row)
@@ -289,38 +303,55 @@ static void encode_columns(struct npu_compute *command, const struct npu_part *p
 		command->run_last = x->taps * pixel - 1;
 		command->kernel_columns_last = 0;
 	} else if (command->mode == NPU_MODE_CONV) {
-		command->run_last = part->depth - 1;
+		command->run_last = npu_part_input_bytes(part) - 1;
 	}
+}
+
+static void encode_tile_steps(struct npu_compute *command, const struct npu_part *part,
+			      int32_t first_tile, const struct npu_target *target)
+{
+	int64_t channels = npu_part_tile_channels(part, target);
+
+	if (command->mode != NPU_MODE_CONV)
+		command->a_tile_step = channels * part->arithmetic->a.element_bytes;
+	if (command->mode == NPU_MODE_REDUCE)
+		command->run_last = 4 * (int64_t)target->columns - 1;
+	command->b_tile_step = part->b.map ? channels : 0;
+	command->b_address += first_tile * command->b_tile_step;
+	/* The engine has already stepped over the tile's vectors, and addresses wrap. */
+	if (command->adds)
+		command->b_column_step = (command->b_column_step - channels) & (MAX_ROW_BYTES - 1);
+	command->a_base += first_tile * command->a_tile_step;
 }
 
 static void encode_tiles(struct npu_compute *command, const struct npu_part *part,
 			 const struct npu_portion *portion, const struct npu_target *target)
 {
-	int64_t columns = npu_part_tile_channels(part, target);
-	int64_t first = portion->first_tile * columns;
+	int64_t tile_channels = npu_part_tile_channels(part, target);
+	int64_t first = portion->first_tile * tile_channels;
+	int64_t channels = MIN(part->channels - first, portion->tiles * tile_channels);
 
-	command->channels_last = MIN(part->channels - first, portion->tiles * columns) - 1;
 	if (npu_part_is_flat(part)) {
-		command->channels_last = (int64_t)part->x.count * part->channels - 1;
+		channels = (int64_t)part->x.count * part->channels;
 		command->columns_last = 0;
 	}
-	if (command->mode == NPU_MODE_REDUCE) {
-		command->a_tile_step = 4 * columns;
-		command->run_last = 4 * columns - 1;
-	} else if (command->mode != NPU_MODE_CONV) {
-		command->a_tile_step = columns;
-	}
-	command->b_tile_step = part->b.map ? columns : 0;
-	command->b_address += portion->first_tile * command->b_tile_step;
-	/* The engine has already stepped over the tile's vectors, and addresses wrap. */
-	if (command->adds)
-		command->b_column_step = (command->b_column_step - columns) & (MAX_ROW_BYTES - 1);
-	command->a_base += portion->first_tile * command->a_tile_step;
-	command->out_address += first * (command->wide ? 4 : 1);
+	command->channels_last = (channels << part->arithmetic->joins) - 1;
+	command->out_address += first * part->arithmetic->out.element_bytes;
 	command->weight_row = (int64_t)(portion->weight_row % target->weight_rows);
 	command->tile_rows = part->weights ? part->weights->tile_rows : 0;
 	command->use_table = portion->table_slot >= 0 && !part->is_unfinished;
 	command->table_slot = MAX(portion->table_slot, 0);
+	if (command->routine)
+		npu_encode_routine_tile(command, part, portion->first_tile, target);
+	else
+		encode_tile_steps(command, part, portion->first_tile, target);
+}
+
+/* The two vectors of a split sum follow each other, and the engine takes them as kernel rows. */
+static void encode_split_sums(struct npu_compute *command)
+{
+	command->kernel_rows_last = 1;
+	command->a_read_step = command->run_last + 1;
 }
 
 static void touch(struct npu_stream *stream, const struct npu_part *part, const struct npu_axis *y,
@@ -367,6 +398,8 @@ static void encode_command(struct npu_stream *stream, const struct npu_part *par
 	encode_tiles(&command, part, portion, target);
 	encode_rows(&command, part, y);
 	turn_window(&command, part);
+	if (command.splits && command.mode == NPU_MODE_REDUCE)
+		encode_split_sums(&command);
 	if (pairs_halves)
 		encode_halves(&command, part);
 	else if (y->count > 1 && npu_part_pairs_rows(part, target))
@@ -440,7 +473,7 @@ void npu_encode_portion(struct npu_stream *stream, const struct npu_part *part,
 		return;
 	}
 	/* To the other stages, a part that pools its own output has no B. */
-	if (part->arithmetic->pools) {
+	if (part->arithmetic->pools && part->arithmetic->adds) {
 		in_place = *part;
 		npu_part_read_b_like_output(&in_place, part->out.map);
 		part = &in_place;

@@ -4,6 +4,7 @@
 #include <endian.h>
 
 #include "compiler/emit/ring.h"
+#include "compiler/emit/routine.h"
 #include "compiler/emit/weight_code.h"
 
 /* One tile's rows as the ring will hold them. */
@@ -19,21 +20,44 @@ static void put_word(uint8_t *bytes, uint32_t word)
 	memcpy(bytes, &word, sizeof(word));
 }
 
+static int64_t bias_of(const struct npu_filter *filter, int32_t output)
+{
+	int64_t wide = 0;
+	int32_t narrow = 0;
+
+	if (filter->bias.data && filter->bias_is_long)
+		memcpy(&wide, filter->bias.data + filter->bias.offset + output * sizeof(wide),
+		       sizeof(wide));
+	else if (filter->bias.data)
+		memcpy(&narrow, filter->bias.data + filter->bias.offset + output * sizeof(narrow),
+		       sizeof(narrow));
+	return wide + narrow;
+}
+
+/* A long bias is added to the sum of the high bytes, but for its own lowest byte. */
 static void place_parameters(const struct tile *tile, int32_t channel, int32_t output)
 {
 	const struct npu_filter *filter = &tile->weights->filter;
-	size_t columns = tile->target->columns, column = channel % columns;
-	uint8_t *row = tile->parameters + channel / columns * columns * NPU_PARAMETER_BYTES;
+	const struct npu_arithmetic *arithmetic = tile->weights->part.arithmetic;
+	size_t columns = tile->target->columns, channels = columns >> arithmetic->joins;
+	size_t column = channel % channels;
+	uint8_t *row = tile->parameters + channel / channels * columns * NPU_PARAMETER_BYTES;
+	uint8_t *bias_at = row + (column << arithmetic->joins) * sizeof(uint32_t);
+	int64_t bias = bias_of(filter, output);
 	struct npu_engine_scale scale;
-	uint32_t bias = 0;
 
-	if (filter->bias.data)
-		memcpy(&bias, filter->bias.data + filter->bias.offset + output * sizeof(bias),
-		       sizeof(bias));
-	put_word(row + column * sizeof(bias), bias);
+	if (arithmetic->is_long && arithmetic->joins) {
+		put_word(bias_at, bias & UINT8_MAX);
+		bias_at += sizeof(uint32_t);
+	}
+	put_word(bias_at, (uint32_t)(arithmetic->is_long ? bias >> 8 : bias));
 	if (!filter->scales)
 		return;
-	scale = npu_encode_scale(filter->scales[output]);
+	if (npu_uses_math(arithmetic))
+		scale = npu_encode_math_scale(filter->scales[output], arithmetic->is_long);
+	else
+		scale = npu_encode_scale(filter->scales[output]);
+	scale.multiplier |= arithmetic->is_long ? (bias & UINT8_MAX) << 16 : 0;
 	put_word(row + (columns + column) * sizeof(uint32_t), scale.multiplier);
 	row[2 * columns * sizeof(uint32_t) + column] = scale.shift;
 }
@@ -48,18 +72,19 @@ static void place_conv(uint8_t *to, const struct npu_weights *weights, int32_t o
 		filter->weights.data + filter->weights.offset + output * filter->output_stride;
 	int32_t depth = filter->group_depth ? filter->group_depth : part->depth;
 	int64_t depth_stride = filter->depth_stride, line = weights->line_weights;
+	int64_t term = line << part->arithmetic->splits;
 
 	if (filter->group_depth)
-		to += (int64_t)(output / filter->group_outputs) * depth * line;
+		to += (int64_t)(output / filter->group_outputs) * depth * term;
 	for (int64_t y = 0; y < part->y.taps; y++) {
 		for (int64_t x = 0; x < part->x.taps; x++) {
 			const uint8_t *from =
 				data + y * filter->row_stride + x * filter->column_stride;
 			uint8_t *cell =
-				to + (y * npu_part_row_lines(part) + x * part->depth) * line;
+				to + y * npu_part_row_lines(part) * line + x * part->depth * term;
 
 			for (int64_t i = 0; i < depth; i++)
-				cell[i * line] = from[i * depth_stride];
+				cell[i * term] = from[i * depth_stride];
 		}
 	}
 }
@@ -96,7 +121,9 @@ static void place_turns(uint8_t *to, const struct npu_weights *weights)
 
 static size_t matrix_bytes(const struct npu_weights *weights)
 {
-	return weights->filter.weights.data ? (size_t)weights->terms * weights->line_weights : 0;
+	if (!weights->filter.weights.data && !weights->part.arithmetic->routine)
+		return 0;
+	return (size_t)weights->terms * weights->line_weights;
 }
 
 static void fill_tile(const struct tile *tile, int32_t index)
@@ -105,19 +132,28 @@ static void fill_tile(const struct tile *tile, int32_t index)
 	const struct npu_filter *filter = &weights->filter;
 	const struct npu_part *part = &weights->part;
 	int32_t channels = npu_part_tile_channels(part, tile->target), first = index * channels;
+	size_t columns = tile->target->columns, bytes = part->arithmetic->a.element_bytes;
 
-	memset(tile->parameters, 0, (size_t)channels * NPU_PARAMETER_BYTES);
+	memset(tile->parameters, 0, npu_part_vectors(part) * columns * NPU_PARAMETER_BYTES);
 	memset(tile->matrix, npu_filter_zero(filter), matrix_bytes(weights));
+	if (part->arithmetic->routine) {
+		npu_place_routine(tile->matrix, part, index, tile->target);
+		return;
+	}
 	for (int32_t i = 0; i < MIN(channels, part->channels - first); i++) {
 		int32_t output = first + i;
 
 		place_parameters(tile, i, output);
-		if (filter->weights.data && part->arithmetic->method == NPU_METHOD_CONV)
-			place_conv(tile->matrix + i, weights, output);
-		else if (part->gait == NPU_GAIT_HORNER)
-			place_turns(tile->matrix + i, weights);
-		else if (filter->weights.data)
-			place_depthwise(tile->matrix + i, weights, output);
+		/* Each byte of a 16-bit input meets a copy of the weight. */
+		for (size_t byte = 0; filter->weights.data && byte < bytes; byte++) {
+			if (part->arithmetic->method == NPU_METHOD_CONV)
+				place_conv(tile->matrix + i + byte * weights->line_weights, weights,
+					   output);
+			else if (part->gait == NPU_GAIT_HORNER)
+				place_turns(tile->matrix + i, weights);
+			else
+				place_depthwise(tile->matrix + i * bytes + byte, weights, output);
+		}
 	}
 }
 

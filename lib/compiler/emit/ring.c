@@ -46,6 +46,8 @@ int32_t npu_ring_next_tiles(const struct npu_ring *ring, const struct npu_part *
 
 	if (!weights)
 		return left;
+	if (part->arithmetic->routine)
+		return 1;
 	if (holds(ring, weights, tile)) {
 		while (count < left &&
 		       weights->ring_ends[tile + count] ==
@@ -132,15 +134,19 @@ static void load_late_bias(struct npu_ring *ring, const struct npu_source *bias,
 	}
 }
 
-/* A late filter has its output channels adjacent, so each line of the matrix is one run. */
+/*
+ * A late filter has its output channels adjacent, so each line of the matrix is one run. For a
+ * 16-bit input this loads the lines of one of its bytes.
+ */
 static void load_late_filter(struct npu_ring *ring, const struct npu_weights *weights,
-			     int64_t first, int64_t outputs)
+			     int64_t first, int64_t outputs, int64_t byte)
 {
 	const struct npu_filter *filter = &weights->filter;
 	const struct npu_part *part = &weights->part;
 	int64_t dims[3] = { part->y.taps, part->x.taps, part->depth };
 	int64_t strides[3] = { filter->row_stride, filter->column_stride, filter->depth_stride };
-	int64_t line = weights->line_weights;
+	int64_t line = weights->line_weights << part->arithmetic->splits;
+	int64_t skipped = byte * weights->line_weights;
 	int64_t chip = (int64_t)(ring->end + npu_part_vectors(part)) *
 		       npu_target_row_weights(target_of(ring));
 
@@ -155,9 +161,11 @@ static void load_late_filter(struct npu_ring *ring, const struct npu_weights *we
 	}
 	for (int64_t row = 0; row < dims[0]; row++) {
 		struct npu_transfer transfer = {
-			.offset = filter->weights.offset + row * strides[0] + first,
-			.chip = chip + row * dims[1] * dims[2] * line,
-			.run_last = outputs - 1,
+			.offset = filter->weights.offset + row * strides[0] +
+				  first * filter->output_stride,
+			.chip = chip + row * dims[1] * dims[2] * line + skipped,
+			.run_last = outputs * filter->output_stride - 1,
+			.halves = part->arithmetic->joins,
 			.inner_last = dims[2] - 1,
 			.inner_dram = dims[2] > 1 ? strides[2] : 0,
 			.inner_chip = line,
@@ -168,7 +176,7 @@ static void load_late_filter(struct npu_ring *ring, const struct npu_weights *we
 			.zero_point = filter->zero_point,
 		};
 
-		load(ring, filter->weights.storage, transfer, dims[1] * dims[2] * line);
+		load(ring, filter->weights.storage, transfer, dims[1] * dims[2] * line - skipped);
 	}
 }
 
@@ -190,8 +198,9 @@ static void load_tiles(struct npu_ring *ring, struct npu_weights *weights, int32
 			load_packed(ring, weights, tile);
 		if (filter->bias.storage)
 			load_late_bias(ring, &filter->bias, first, outputs);
-		if (filter->weights.storage)
-			load_late_filter(ring, weights, first, outputs);
+		for (int byte = 0;
+		     filter->weights.storage && byte <= weights->part.arithmetic->splits; byte++)
+			load_late_filter(ring, weights, first, outputs, byte);
 		ring->end += weights->tile_rows;
 		weights->ring_ends[tile] = ring->end;
 	}

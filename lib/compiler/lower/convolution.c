@@ -11,28 +11,64 @@ static const struct npu_operand *input_of(const struct npu_lowering *lowering, u
 	return npu_operation_input(lowering->graph, lowering->op, slot);
 }
 
-static bool check_product(const struct npu_lowering *lowering)
+static int64_t largest_bias(const struct npu_operand *bias)
 {
-	const struct npu_operand *bias = input_of(lowering, 2), *output = lowering->output;
-	uint64_t length = npu_operation_macs(lowering->graph, lowering->op) /
-			  npu_shape_elements(&output->shape);
+	int64_t largest = 0;
 
-	if (!npu_check_bytes(lowering, input_of(lowering, 1)) ||
-	    !npu_check_limit(lowering, "the length of each sum", (int64_t)length,
-			     NPU_MAX_SUM_LENGTH))
-		return false;
-	if (bias && bias->type != NPU_DTYPE_INT32)
-		return npu_decline(lowering, "the bias is %s, and the engine takes int32",
-				   npu_dtype_name(bias->type));
-	return output->type == NPU_DTYPE_INT32 || (npu_check_quantized(lowering, lowering->input) &&
-						   npu_check_quantized(lowering, output));
+	for (size_t i = 0; bias && i < npu_shape_elements(&bias->shape); i++) {
+		int64_t value = ((const int64_t *)bias->data)[i];
+
+		largest = MAX(largest, value < 0 ? ~value : value);
+	}
+	return largest;
 }
 
+/* The sums of the low and of the high bytes have 32 bits each, and the second takes the bias. */
+static bool check_long_sums(const struct npu_lowering *lowering, int64_t length)
+{
+	const struct npu_operand *filter = input_of(lowering, 1), *bias = input_of(lowering, 2);
+	int32_t zero = npu_unsigned_value(filter, filter->quant.zero_point);
+	int64_t weight = filter->type == NPU_DTYPE_INT16 ? UINT8_MAX : MAX(zero, UINT8_MAX - zero);
+	int64_t most = (INT32_MAX - UINT8_MAX) / (UINT8_MAX * weight);
+
+	if (bias && !bias->data)
+		return npu_decline(lowering, "an int64 bias is not a constant");
+	for (int32_t i = 0; i < npu_grid_of(&lowering->output->shape).channels; i++)
+		if (npu_rescale_product(lowering->graph, lowering->op, i).shift > 15)
+			return npu_decline(lowering, "its sums are multiplied by over 2^15");
+	return npu_check_limit(lowering, "the length of each sum", length,
+			       filter->type == NPU_DTYPE_INT16 ? MIN(most, 1 << 15) : most) &&
+	       npu_check_limit(lowering, "the largest bias", largest_bias(bias),
+			       (INT32_MAX - 1 - length * UINT8_MAX * weight) * 256);
+}
+
+static bool check_product(const struct npu_lowering *lowering)
+{
+	const struct npu_operand *filter = input_of(lowering, 1), *output = lowering->output;
+	int64_t length = (int64_t)(npu_operation_macs(lowering->graph, lowering->op) /
+				   npu_shape_elements(&output->shape));
+
+	/* The outputs of a transposed convolution differ in their taps. */
+	if (lowering->op->type == NPU_OP_TRANSPOSE_CONV && lowering->input->type == NPU_DTYPE_INT16)
+		length = (int64_t)npu_shape_product(&filter->shape, 1, filter->shape.rank);
+	if (!(filter->type == NPU_DTYPE_INT16 ? npu_check_scaled_numbers
+					      : npu_check_bytes)(lowering, filter) ||
+	    !npu_check_limit(lowering, "the length of each sum", length, NPU_MAX_SUM_LENGTH))
+		return false;
+	if (output->type == NPU_DTYPE_INT32)
+		return true;
+	return npu_check_numbers(lowering, lowering->input) &&
+	       npu_check_scaled_numbers(lowering, output) &&
+	       (!npu_convolution_has_long_sums(lowering->input, input_of(lowering, 2)) ||
+		check_long_sums(lowering, length));
+}
+
+/* Only the loader of late weights takes 16 bits. */
 static struct npu_source source_of(struct npu_lowering *lowering, const struct npu_operand *operand)
 {
 	if (!operand)
 		return (struct npu_source){ 0 };
-	if (operand->data)
+	if (operand->data && operand->type != NPU_DTYPE_INT16)
 		return (struct npu_source){ .data = operand->data };
 	return (struct npu_source){ .storage = npu_storage_of(lowering, operand) };
 }
@@ -44,10 +80,11 @@ static struct npu_filter filter_of(struct npu_lowering *lowering,
 	const struct npu_operand *weights = input_of(lowering, 1);
 	struct npu_arithmetic *own = npu_arithmetic_of(lowering, NPU_METHOD_CONV);
 	int32_t outputs = npu_grid_of(&lowering->output->shape).channels;
+	struct npu_encoding encoding = npu_encoding_of(weights);
 	struct npu_filter filter = {
 		.weights = source_of(lowering, weights),
-		.is_signed = weights->type == NPU_DTYPE_INT8,
-		.zero_point = (uint8_t)npu_unsigned_value(weights, weights->quant.zero_point),
+		.is_signed = encoding.is_signed,
+		.zero_point = (uint8_t)npu_zero_byte(&encoding),
 		.bias = source_of(lowering, input_of(lowering, 2)),
 	};
 	struct npu_rescale *scales;
@@ -56,7 +93,12 @@ static struct npu_filter filter_of(struct npu_lowering *lowering,
 	if (npu_holds_sums(&own->out))
 		return filter;
 	own->rescale = npu_rescale_product(lowering->graph, lowering->op, 0);
-	if (weights->quant.channel_count <= 1)
+	own->joins = npu_holds_halves(&encoding);
+	own->is_long = filter.bias_is_long =
+		npu_convolution_has_long_sums(lowering->input, input_of(lowering, 2));
+	/* A long bias has its lowest byte in its channel's multiplier. */
+	if (weights->quant.channel_count <= 1 && !lowering->output->quant.channel_count &&
+	    !(own->is_long && filter.bias.data))
 		return filter;
 	scales = NPU_ALLOCATE(lowering->compiler, struct npu_rescale, outputs);
 	for (int32_t i = 0; i < outputs; i++)
@@ -70,7 +112,8 @@ static struct npu_filter filter_of(struct npu_lowering *lowering,
 static struct npu_storage *transpose(struct npu_lowering *lowering, struct npu_storage *from,
 				     int32_t matrices, int32_t rows)
 {
-	int32_t columns = (int32_t)(from->bytes / matrices / rows);
+	int32_t bytes = (int32_t)npu_dtype_size(input_of(lowering, 1)->type);
+	int32_t columns = (int32_t)(from->bytes / bytes / matrices / rows);
 	struct npu_view view = {
 		3, { matrices, columns, rows }, { rows * columns, 1, columns }, 0
 	};
@@ -79,7 +122,7 @@ static struct npu_storage *transpose(struct npu_lowering *lowering, struct npu_s
 	if (rows == 1 || columns == 1)
 		return from;
 	to = npu_storage_create(lowering->compiler, from->bytes);
-	npu_gather(lowering, from, &view, 1, to, 0);
+	npu_gather(lowering, from, &view, bytes, to, 0);
 	return to;
 }
 
@@ -145,15 +188,17 @@ static void subsample_input(struct npu_lowering *lowering, struct npu_part *part
 	    (int64_t)part->channels * part->depth <=
 		    (int64_t)target->weight_rows * npu_target_row_weights(target) / 2 ||
 	    npu_operand_bytes(lowering->input) <= target->activation_bytes / 2 ||
-	    lowering->input->is_input)
+	    lowering->input->is_input ||
+	    (part->arithmetic->splits && lowering->input->quant.zero_point))
 		return;
 	/* Padding stays the zero point. */
 	unchanged = npu_arithmetic_create(lowering, NPU_METHOD_SUM);
-	unchanged->a = unchanged->out = npu_encoding_of(lowering->input);
+	if (!npu_holds_halves(&part->arithmetic->a))
+		unchanged->a = unchanged->out = npu_encoding_of(lowering->input);
 	copy.arithmetic = unchanged;
-	copy.channels = copy.out.pixel_bytes = part->depth;
+	copy.channels = copy.out.pixel_bytes = part->a.pixel_bytes;
 	copy.out.map = npu_map_scratch(lowering->compiler, images * part->y.count,
-				       (int64_t)part->x.count * part->depth);
+				       (int64_t)part->x.count * copy.channels);
 	npu_add_layer(lowering, copy, images);
 	run_beside_writer(lowering);
 	part->a = copy.out;
@@ -169,7 +214,8 @@ static void lower_conv(struct npu_lowering *lowering)
 	struct npu_layer *layer = npu_begin_layer(lowering, part.out.map);
 	int32_t groups = MAX(lowering->op->attr.groups, 1), merged = 1;
 	int32_t outputs = part.channels / groups, depth = part.depth / groups;
-	int64_t length = (int64_t)part.y.taps * part.x.taps * depth;
+	int64_t length =
+		(int64_t)part.y.taps * part.x.taps * depth * npu_dtype_size(lowering->input->type);
 
 	subsample_input(lowering, &part);
 	set_strides(lowering, &filter, part.channels, part.y.taps, part.x.taps, depth);
@@ -187,7 +233,7 @@ static void lower_conv(struct npu_lowering *lowering)
 		part.depth = count * depth;
 		npu_add_conv(lowering, layer, part, npu_filter_from(filter, group * outputs),
 			     lowering->input->shape.dims[0]);
-		part.a.first += part.depth;
+		part.a.first += npu_part_input_bytes(&part);
 		part.out.first += npu_part_output_bytes(&part);
 	}
 	npu_end_layer(lowering, layer);
@@ -211,7 +257,8 @@ static void lower_depthwise(struct npu_lowering *lowering)
 	filter.output_stride = 1;
 	filter.column_stride = part.channels;
 	filter.row_stride = filter.column_stride * part.x.taps;
-	if (inputs > 1 && filter.weights.data && taps <= MAX_DEPTHWISE_TAPS) {
+	if (inputs > 1 && filter.weights.data && taps <= MAX_DEPTHWISE_TAPS &&
+	    (!part.arithmetic->splits || (multiplier == 1 && !filter.bias.storage))) {
 		if (multiplier > 1)
 			part.a = npu_repeat_channels(
 				lowering, part.a, npu_grid_of(&lowering->input->shape), multiplier);
@@ -220,9 +267,10 @@ static void lower_depthwise(struct npu_lowering *lowering)
 		part.channels = multiplier;
 		part.depth = 1;
 		filter.depth_stride = filter.column_stride;
-		for (; part.a.first < inputs; part.a.first++) {
+		for (int32_t input = 0; input < inputs; input++) {
 			npu_add_conv(lowering, layer, part,
-				     npu_filter_from(filter, part.a.first * multiplier), images);
+				     npu_filter_from(filter, input * multiplier), images);
+			part.a.first += npu_part_input_bytes(&part);
 			part.out.first += npu_part_output_bytes(&part);
 		}
 	}
@@ -311,11 +359,13 @@ static void lower_dense(struct npu_lowering *lowering)
 	struct npu_layer *layer = npu_begin_layer(lowering, part.out.map);
 
 	/* A flattened image is read in the rows that it was made in, to keep it on chip. */
-	if (input->bytes == (size_t)depth && input->dense_maps.count &&
+	if (npu_shape_elements(&lowering->input->shape) == (size_t)depth &&
+	    input->dense_maps.count && depth % input->dense_maps.items[0]->rows == 0 &&
 	    input->dense_maps.items[0]->rows <= MAX_KERNEL_ROWS)
 		kernel_rows = input->dense_maps.items[0]->rows;
 	part.a.map = npu_map_dense(lowering->compiler, input, grid.rows * kernel_rows);
-	part.a.pixel_bytes = part.depth = depth / kernel_rows;
+	part.depth = depth / kernel_rows;
+	part.a.pixel_bytes = npu_part_input_bytes(&part);
 	part.y.taps = kernel_rows;
 	part.y.in_limit *= kernel_rows;
 	set_strides(lowering, &filter, grid.channels, kernel_rows, 1, part.depth);
@@ -344,6 +394,7 @@ static void lower_matmul(struct npu_lowering *lowering)
 	struct npu_filter filter = filter_of(lowering, &part.arithmetic);
 	struct npu_layer *layer = npu_begin_layer(lowering, part.out.map);
 	bool transposed = lowering->op->attr.transpose_b;
+	int64_t bytes = (int64_t)npu_dtype_size(right->type);
 
 	if (transposed && filter.weights.storage) {
 		filter.weights.storage =
@@ -351,8 +402,8 @@ static void lower_matmul(struct npu_lowering *lowering)
 		transposed = false;
 	}
 	part.depth = a.channels;
-	filter.output_stride = transposed ? part.depth : 1;
-	filter.depth_stride = transposed ? 1 : grid.channels;
+	filter.output_stride = transposed ? part.depth : bytes;
+	filter.depth_stride = transposed ? 1 : grid.channels * bytes;
 	if (b.rows > 1)
 		part.y.count = 1;
 	for (; part.y.out < grid.rows; part.y.out += part.y.count) {
@@ -360,7 +411,7 @@ static void lower_matmul(struct npu_lowering *lowering)
 		part.y.in_limit = a.rows;
 		filter.weights.offset =
 			(int64_t)npu_broadcast_row(&right->shape, shape, part.y.out) * b.columns *
-			b.channels;
+			b.channels * bytes;
 		npu_add_conv(lowering, layer, part, filter, 1);
 	}
 	npu_end_layer(lowering, layer);

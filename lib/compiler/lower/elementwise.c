@@ -1,6 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Look-up tables, and arithmetic on two tensors with broadcasting. */
-#include "compiler/lower/lower.h"
+#include "compiler/lower/weights.h"
 
 /* The engine's ADD takes A x 2^19, which is A shifted by TFLite's 20 bits and then halved. */
 #define ADD_SHIFT 20
@@ -112,8 +112,7 @@ static void spread_over_columns(struct npu_lowering *lowering, struct term *term
 	struct npu_grid grid = npu_grid_of(term->shape);
 	struct npu_part copy, flat = *binary;
 
-	if (grid.columns == binary->x.count || binary->arithmetic->a.element_bytes != 1 ||
-	    binary->arithmetic->b.element_bytes != 1)
+	if (grid.columns == binary->x.count || binary->arithmetic->routine)
 		return;
 	grid.columns = binary->x.count;
 	grid.channels = binary->channels;
@@ -148,6 +147,9 @@ static void add_binary(struct npu_lowering *lowering, const struct npu_arithmeti
 	spread_over_columns(lowering, &b, &part, &spread[1]);
 	part.a = a.channels;
 	part.b = b.channels;
+	if (arithmetic->routine)
+		part.weights =
+			npu_weights_create(lowering->compiler, &(struct npu_filter){ 0 }, &part);
 	part.x.in_limit = npu_grid_of(a.shape).columns;
 	part.x.in_step = part.x.in_limit == grid.columns;
 	part.x.b_step = npu_grid_of(b.shape).columns == grid.columns;
@@ -163,6 +165,22 @@ static void add_binary(struct npu_lowering *lowering, const struct npu_arithmeti
 	npu_end_layer(lowering, layer);
 }
 
+/* The math unit repeats a lone channel by itself. */
+void npu_add_binary(struct npu_lowering *lowering, const struct npu_arithmetic *arithmetic,
+		    const struct npu_operand *a, const struct npu_operand *b)
+{
+	const struct npu_operand *inputs[] = { a, b };
+	struct term terms[2];
+
+	for (int i = 0; i < 2; i++) {
+		terms[i] = (struct term){ npu_channels_of(lowering, inputs[i]), &inputs[i]->shape };
+		if (!arithmetic->routine)
+			terms[i] = term_of(lowering, inputs[i]);
+	}
+	add_binary(lowering, arithmetic, terms[0], terms[1],
+		   npu_channels_of(lowering, lowering->output));
+}
+
 static void set_inputs(struct npu_arithmetic *arithmetic, const struct npu_operand *a,
 		       const struct npu_operand *b)
 {
@@ -170,18 +188,23 @@ static void set_inputs(struct npu_arithmetic *arithmetic, const struct npu_opera
 	arithmetic->b = npu_encoding_of(b);
 }
 
+bool npu_check_broadcast(const struct npu_lowering *lowering)
+{
+	const struct npu_operand *b = npu_operation_input(lowering->graph, lowering->op, 1);
+	const struct npu_shape *shape = &lowering->output->shape;
+	int32_t rows = MIN(even_rows(&lowering->input->shape, shape), even_rows(&b->shape, shape));
+
+	return npu_check_numbers(lowering, lowering->output) &&
+	       npu_check_limit(lowering, "the number of broadcast blocks",
+			       npu_grid_of(shape).rows / rows, NPU_MAX_PARTS);
+}
+
 static bool check_binary(const struct npu_lowering *lowering)
 {
-	const struct npu_operand *a = lowering->input,
-				 *b = npu_operation_input(lowering->graph, lowering->op, 1);
-	const struct npu_shape *shape = &lowering->output->shape;
-
-	return npu_check_quantized(lowering, a) && npu_check_quantized(lowering, b) &&
-	       npu_check_quantized(lowering, lowering->output) &&
-	       npu_check_limit(lowering, "the number of broadcast blocks",
-			       npu_grid_of(shape).rows / MIN(even_rows(&a->shape, shape),
-							     even_rows(&b->shape, shape)),
-			       NPU_MAX_PARTS);
+	return npu_check_quantized(lowering, lowering->input) &&
+	       npu_check_quantized(lowering,
+				   npu_operation_input(lowering->graph, lowering->op, 1)) &&
+	       npu_check_broadcast(lowering);
 }
 
 static void lower_binary(struct npu_lowering *lowering)
@@ -193,7 +216,6 @@ static void lower_binary(struct npu_lowering *lowering)
 	     subtracts = lowering->op->type == NPU_OP_SUB;
 	struct npu_arithmetic *arithmetic =
 		npu_arithmetic_of(lowering, multiplies ? NPU_METHOD_MUL : NPU_METHOD_ADD);
-	struct term a, b;
 	int first = 0;
 
 	if (multiplies) {
@@ -213,9 +235,7 @@ static void lower_binary(struct npu_lowering *lowering)
 	    npu_fuse_addition(lowering, arithmetic,
 			      (const struct npu_operand *[]){ inputs[first], inputs[!first] }))
 		return;
-	a = term_of(lowering, inputs[first]);
-	b = term_of(lowering, inputs[!first]);
-	add_binary(lowering, arithmetic, a, b, npu_channels_of(lowering, lowering->output));
+	npu_add_binary(lowering, arithmetic, inputs[first], inputs[!first]);
 }
 
 const struct npu_lowerer npu_lower_binary = { check_binary, lower_binary };

@@ -10,18 +10,20 @@
 #define PART_CYCLES_A_ROW 16.0 /* what a second part adds in commands */
 #define LOADED_SHARE 0.55      /* of the bus, as the scheduler takes it */
 
-static int32_t widest_tile(const struct npu_target *target, int32_t group_bits)
+static int32_t widest_tile(const struct npu_part *part, const struct npu_target *target,
+			   int32_t group_bits)
 {
-	return (int32_t)(target->sets * target->columns) << group_bits;
+	return (int32_t)(target->sets * target->columns) << group_bits >> part->arithmetic->joins;
 }
 
 static struct npu_part in_shape(struct npu_part part, int32_t group_bits,
 				const struct npu_target *target)
 {
-	int32_t channels = MIN(part.channels, widest_tile(target, group_bits));
+	int32_t channels = MIN(part.channels, widest_tile(&part, target, group_bits));
 
 	part.shape.group_bits = group_bits;
-	part.shape.more_vectors = (channels - 1) / (int32_t)target->columns;
+	part.shape.more_vectors =
+		((channels << part.arithmetic->joins) - 1) / (int32_t)target->columns;
 	return part;
 }
 
@@ -40,7 +42,7 @@ double npu_part_cost(const struct npu_part *part, const struct npu_target *targe
 	double row_cycles =
 		npu_target_row_weights(target) / (npu_target_read_bytes(target) * LOADED_SHARE);
 	double bytes = (double)part->images * part->y.count * part->x.count *
-		       (part->depth + npu_part_output_bytes(part));
+		       (npu_part_input_bytes(part) + npu_part_output_bytes(part));
 	double rounds = ceil(bytes / target->activation_bytes);
 
 	if (part->arithmetic->method != NPU_METHOD_CONV)
@@ -62,13 +64,15 @@ static struct shape_choice best_fit(const struct npu_part *whole, const struct n
 {
 	struct shape_choice best = { .cycles = INFINITY };
 
+	/* The two bytes of a value need a quad each. */
+	most_bits = MIN(most_bits, NPU_MAX_GROUP_BITS - whole->arithmetic->splits);
 	for (int32_t bits = 0; bits <= most_bits; bits++) {
 		struct npu_part part = in_shape(*whole, bits, target), rest = *whole;
 		double cycles = npu_part_cost(&part, target);
 
 		if (cycles < best.cycles)
 			best = (struct shape_choice){ part, cycles };
-		rest.channels = whole->channels % widest_tile(target, bits);
+		rest.channels = whole->channels % widest_tile(whole, target, bits);
 		part.channels -= rest.channels;
 		if (!may_divide || !bits || !rest.channels || !part.channels)
 			continue;
@@ -90,8 +94,8 @@ static bool wants_row_gap(const struct npu_part *part)
 {
 	int32_t lanes = NPU_LANES >> part->shape.group_bits;
 
-	return part->y.taps > 1 && npu_part_joins_taps(part) && part->depth % lanes == 0 &&
-	       part->depth / lanes < EVEN_CHANNELS;
+	return part->y.taps > 1 && !part->arithmetic->splits && npu_part_joins_taps(part) &&
+	       part->depth % lanes == 0 && part->depth / lanes < EVEN_CHANNELS;
 }
 
 void npu_give_weights(struct npu_compiler *compiler, struct npu_part *part,
@@ -130,7 +134,7 @@ double npu_choose_gait(struct npu_part *part, const struct npu_target *target)
 	least = npu_part_likely_cycles(part, target);
 	other.gait = NPU_GAIT_RELAY;
 	if (npu_part_has_gait(part, NPU_GAIT_RELAY) && part->x.taps > 1 &&
-	    part->arithmetic->out.element_bytes == 1 &&
+	    !npu_holds_sums(&part->arithmetic->out) &&
 	    npu_part_tile_rows(&other) <= (int32_t)target->weight_rows / 2 &&
 	    npu_part_likely_cycles(&other, target) < least)
 		*part = other;
@@ -152,7 +156,7 @@ void npu_add_depthwise(struct npu_lowering *lowering, struct npu_layer *layer, s
 	int32_t phases = part.x.in_step == 1 ? MIN(part.x.tap_step, part.x.count) : 1;
 	struct npu_part first;
 
-	arithmetic->method = NPU_METHOD_DEPTHWISE;
+	npu_arithmetic_set_method(arithmetic, NPU_METHOD_DEPTHWISE);
 	part.arithmetic = arithmetic;
 	part.images = images;
 	first = column_phase(part, 0, phases);

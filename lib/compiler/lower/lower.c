@@ -107,6 +107,14 @@ struct npu_layer **npu_find_recent_layer(const struct npu_lowering *lowering,
 	return NULL;
 }
 
+static bool uses_math(const struct npu_layer *layer)
+{
+	NPU_FOR_EACH(part, &layer->parts)
+		if (npu_uses_math(part->arithmetic))
+			return true;
+	return false;
+}
+
 void npu_end_layer(struct npu_lowering *lowering, struct npu_layer *layer)
 {
 	struct npu_operand_state *tensor = npu_state_of(lowering, lowering->output);
@@ -114,7 +122,9 @@ void npu_end_layer(struct npu_lowering *lowering, struct npu_layer *layer)
 
 	npu_fill_lanes(lowering, layer);
 	*NPU_APPEND(lowering->compiler, &lowering->segment->layers) = layer;
-	if (tensor->segment == lowering->segment->number && map->storage == tensor->storage &&
+	/* Later operations are fused into the output lanes, which the math unit passes by. */
+	if (!uses_math(layer) && tensor->segment == lowering->segment->number &&
+	    map->storage == tensor->storage &&
 	    (size_t)map->rows * map->row_bytes == map->storage->bytes)
 		tensor->writer = layer;
 }
@@ -200,26 +210,49 @@ struct npu_encoding npu_encoding_of(const struct npu_operand *operand)
 	if (operand->type == NPU_DTYPE_INT32)
 		return NPU_ENCODING_OF_SUMS;
 	return (struct npu_encoding){
-		.element_bytes = 1,
-		.is_signed = operand->type == NPU_DTYPE_INT8,
+		.element_bytes = (int32_t)npu_dtype_size(operand->type),
+		.is_signed = operand->type != NPU_DTYPE_UINT8,
 		.zero_point = npu_unsigned_value(operand, operand->quant.zero_point),
 	};
+}
+
+struct npu_encoding npu_encoding_of_sums(const struct npu_arithmetic *arithmetic,
+					 const struct npu_target *target)
+{
+	struct npu_encoding sums = NPU_ENCODING_OF_SUMS;
+
+	sums.element_bytes <<= arithmetic->splits + arithmetic->joins;
+	sums.granule = arithmetic->splits ? (int32_t)target->columns >> arithmetic->joins : 0;
+	return sums;
+}
+
+void npu_arithmetic_set_method(struct npu_arithmetic *arithmetic, enum npu_method method)
+{
+	arithmetic->method = method;
+	arithmetic->splits = npu_holds_halves(&arithmetic->a) && method == NPU_METHOD_CONV;
+	arithmetic->joins = npu_holds_halves(&arithmetic->a) && method != NPU_METHOD_CONV;
+}
+
+void npu_arithmetic_set_output(struct npu_arithmetic *arithmetic, const struct npu_operand *output,
+			       enum npu_activation activation)
+{
+	struct npu_range range = npu_activation_range(activation, output);
+
+	arithmetic->out = npu_encoding_of(output);
+	if (npu_holds_sums(&arithmetic->out))
+		return;
+	arithmetic->min = npu_unsigned_value(output, range.min);
+	arithmetic->max = npu_unsigned_value(output, range.max);
 }
 
 struct npu_arithmetic *npu_arithmetic_of(struct npu_lowering *lowering, enum npu_method method)
 {
 	struct npu_arithmetic *arithmetic = npu_arithmetic_create(lowering, method);
-	const struct npu_operand *output = lowering->output;
-	struct npu_range range;
 
 	arithmetic->a = npu_encoding_of(lowering->input);
 	arithmetic->a_is_sparse = !arithmetic->a.zero_point && !lowering->input->is_input;
-	arithmetic->out = npu_encoding_of(output);
-	if (npu_holds_sums(&arithmetic->out))
-		return arithmetic;
-	range = npu_activation_range(lowering->op->attr.activation, output);
-	arithmetic->min = npu_unsigned_value(output, range.min);
-	arithmetic->max = npu_unsigned_value(output, range.max);
+	npu_arithmetic_set_method(arithmetic, method);
+	npu_arithmetic_set_output(arithmetic, lowering->output, lowering->op->attr.activation);
 	return arithmetic;
 }
 

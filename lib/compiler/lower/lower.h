@@ -39,6 +39,10 @@ extern const struct npu_lowerer npu_lower_conv, npu_lower_depthwise, npu_lower_t
 	npu_lower_dense, npu_lower_matmul, npu_lower_pool, npu_lower_reduce, npu_lower_binary,
 	npu_lower_prelu, npu_lower_table, npu_lower_view, npu_lower_remap, npu_lower_concatenation,
 	npu_lower_bilinear;
+/* These need the math unit. */
+extern const struct npu_lowerer npu_lower_softmax, npu_lower_norm, npu_lower_sum_of_halves,
+	npu_lower_product_of_halves, npu_lower_extremum_of_halves, npu_lower_squared_difference,
+	npu_lower_requantize, npu_lower_rectifier, npu_lower_curve, npu_lower_sigmoid;
 
 extern const struct npu_lowerer npu_lower_extremum, npu_lower_arg_max, npu_lower_picks;
 
@@ -51,6 +55,13 @@ bool npu_decline(const struct npu_lowering *lowering, const char *format, ...)
 	__attribute__((format(printf, 2, 3)));
 bool npu_check_bytes(const struct npu_lowering *lowering, const struct npu_operand *operand);
 bool npu_check_quantized(const struct npu_lowering *lowering, const struct npu_operand *operand);
+bool npu_check_math(const struct npu_lowering *lowering);
+/* Quantised to 8 bits, or to 16 if there is a math unit. Only the first allows several scales. */
+bool npu_check_scaled_numbers(const struct npu_lowering *lowering,
+			      const struct npu_operand *operand);
+bool npu_check_numbers(const struct npu_lowering *lowering, const struct npu_operand *operand);
+/* Of the first two inputs. */
+bool npu_check_broadcast(const struct npu_lowering *lowering);
 bool npu_check_limit(const struct npu_lowering *lowering, const char *what, int64_t value,
 		     int64_t limit);
 bool npu_check_same_encoding(const struct npu_lowering *lowering);
@@ -104,10 +115,13 @@ struct npu_axis npu_window_axis(const struct npu_window *window, int32_t inputs,
 
 static inline int32_t npu_unsigned_value(const struct npu_operand *operand, int32_t value)
 {
-	return value + (operand->type == NPU_DTYPE_INT8 ? 128 : 0);
+	return value - (int32_t)npu_dtype_min(operand->type);
 }
 
 struct npu_encoding npu_encoding_of(const struct npu_operand *operand);
+/* How the arithmetic's sums are stored if they are not yet rescaled. */
+struct npu_encoding npu_encoding_of_sums(const struct npu_arithmetic *arithmetic,
+					 const struct npu_target *target);
 /* Copies bytes, until its fields are changed. */
 struct npu_arithmetic *npu_arithmetic_create(struct npu_lowering *lowering, enum npu_method method);
 struct npu_arithmetic *npu_arithmetic_clone(struct npu_lowering *lowering,
@@ -116,10 +130,18 @@ struct npu_arithmetic *npu_arithmetic_clone(struct npu_lowering *lowering,
 struct npu_arithmetic *npu_arithmetic_of(struct npu_lowering *lowering, enum npu_method method);
 /* Adds two bytes as they are, until its encodings are changed. */
 struct npu_arithmetic *npu_arithmetic_of_plain_sum(struct npu_lowering *lowering);
+/* The method decides where the parts of a 16-bit input's sums lie. */
+void npu_arithmetic_set_method(struct npu_arithmetic *arithmetic, enum npu_method method);
+void npu_arithmetic_set_output(struct npu_arithmetic *arithmetic, const struct npu_operand *output,
+			       enum npu_activation activation);
 /* To nearest, with ties away from zero. Exact for averages of NPU_MAX_SUM_LENGTH bytes. */
 void npu_arithmetic_divide(struct npu_arithmetic *arithmetic, int64_t divisor);
 
 /* Pieces that several families use. */
+
+/* Adds the layer that makes the output from A and B, which are broadcast to it. */
+void npu_add_binary(struct npu_lowering *lowering, const struct npu_arithmetic *arithmetic,
+		    const struct npu_operand *a, const struct npu_operand *b);
 
 /*
  * Has the convolution that writes one input of an ADD do the addition too, if it can. inputs are

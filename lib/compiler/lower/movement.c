@@ -97,20 +97,40 @@ static bool check_remap(const struct npu_lowering *lowering)
 			       4 * (int64_t)NPU_MAX_PARTS);
 }
 
+/* Padding of 16 bits is an empty sum, with the value for both of its limits. */
+static const struct npu_arithmetic *padding_of_halves(struct npu_lowering *lowering,
+						      const struct npu_operand *value)
+{
+	struct npu_arithmetic *padding = npu_arithmetic_create(lowering, NPU_METHOD_SUM);
+	int32_t stored = value ? *(const int16_t *)value->data : lowering->input->quant.zero_point;
+
+	if (!stored)
+		return padding;
+	padding->a.element_bytes = padding->out.element_bytes = sizeof(int16_t);
+	padding->joins = true;
+	padding->min = padding->max = (uint16_t)stored;
+	return padding;
+}
+
 static void lower_remap(struct npu_lowering *lowering)
 {
 	const struct npu_operand *value = npu_operation_input(lowering->graph, lowering->op, 1);
 	struct npu_arithmetic *arithmetic = npu_arithmetic_create(lowering, NPU_METHOD_SUM);
+	const struct npu_arithmetic *padding = arithmetic;
+	int32_t bytes = (int32_t)npu_dtype_size(lowering->input->type);
 	struct npu_channels input = npu_channels_of(lowering, lowering->input);
-	struct npu_part part = { .arithmetic = arithmetic,
-				 .out = npu_channels_of(lowering, lowering->output) };
+	struct npu_part part = { .out = npu_channels_of(lowering, lowering->output) };
 	struct npu_layer *layer = npu_begin_layer(lowering, part.out.map);
 	struct npu_grid grid = npu_grid_of(&lowering->input->shape);
 	const struct npu_progression *sides[3];
 
 	/* Cells that are not read count as the zero point, and the others pass unchanged. */
-	arithmetic->a.zero_point = arithmetic->out.zero_point =
-		value ? *(const uint8_t *)value->data : (uint8_t)lowering->input->quant.zero_point;
+	if (bytes == 1)
+		arithmetic->a.zero_point = arithmetic->out.zero_point =
+			value ? *(const uint8_t *)value->data
+			      : (uint8_t)lowering->input->quant.zero_point;
+	else
+		padding = padding_of_halves(lowering, value);
 	for (int side = ROWS; side <= CHANNELS; side++) {
 		struct npu_index_map map = sources_of(lowering, side);
 
@@ -121,12 +141,16 @@ static void lower_remap(struct npu_lowering *lowering)
 			for (const struct npu_progression *c = sides[CHANNELS]; c->count; c++) {
 				part.y = npu_progression_axis(y, grid.rows);
 				part.x = npu_progression_axis(x, grid.columns);
+				part.arithmetic = arithmetic;
 				part.a = input;
-				part.a.first = c->source;
-				part.out.first = c->first;
-				part.channels = c->count;
-				if (y->key || x->key || c->key)
+				part.a.first = c->source * bytes;
+				if (y->key || x->key || c->key) {
+					part.arithmetic = padding;
 					part.a = (struct npu_channels){ 0 };
+				}
+				part.out.first = c->first * bytes;
+				part.channels =
+					c->count * bytes / part.arithmetic->out.element_bytes;
 				npu_add_images(lowering, layer, part, 1);
 			}
 		}
@@ -182,10 +206,12 @@ static void lower_view(struct npu_lowering *lowering)
 {
 	struct npu_storage *input = npu_storage_of(lowering, lowering->input);
 	struct npu_grid grid = npu_grid_of(&lowering->output->shape);
+	int32_t bytes = (int32_t)npu_dtype_size(lowering->input->type);
 	struct npu_view view;
 	bool unmoved;
 
 	npu_operation_view(lowering->graph, lowering->op, &view);
+	grid.channels *= bytes;
 	unmoved = input->bytes == npu_operand_bytes(lowering->output) && view.rank == 1 &&
 		  (view.strides[0] == 1 || view.dims[0] == 1);
 	if (unmoved && npu_try_alias(lowering, lowering->input))
@@ -202,7 +228,7 @@ static void lower_view(struct npu_lowering *lowering)
 	} else if (is_crop(lowering, input)) {
 		lower_remap(lowering);
 	} else {
-		npu_gather(lowering, input, &view, (int32_t)npu_dtype_size(lowering->input->type),
+		npu_gather(lowering, input, &view, bytes,
 			   npu_storage_of(lowering, lowering->output), npu_rows_wanted(lowering));
 	}
 }
@@ -211,7 +237,8 @@ const struct npu_lowerer npu_lower_view = { check_view, lower_view };
 
 static bool check_concatenation(const struct npu_lowering *lowering)
 {
-	return npu_check_bytes(lowering, lowering->output);
+	return lowering->output->type == lowering->input->type ||
+	       npu_check_bytes(lowering, lowering->output);
 }
 
 /* Whole inputs that follow each other in a tensor bound for DRAM are written straight there. */
@@ -266,6 +293,7 @@ static void lower_concatenation(struct npu_lowering *lowering)
 		if (!npu_operand_bytes(input))
 			continue;
 		grid.rows /= images;
+		grid.channels *= (int32_t)npu_dtype_size(input->type);
 		part = npu_pointwise_part(copy, grid, npu_channels_of(lowering, input), out);
 		part.y.out = start.rows;
 		part.x.out = start.columns;

@@ -19,7 +19,7 @@ static void add_partial_sum(struct npu_lowering *lowering, struct npu_layer *lay
 {
 	piece.y.in += start[0] * piece.y.tap_step;
 	piece.x.in += start[1] * piece.x.tap_step;
-	piece.a.first += start[2];
+	piece.a.first += start[2] * piece.arithmetic->a.element_bytes;
 	filter.weights.offset += start[0] * filter.row_stride + start[1] * filter.column_stride +
 				 start[2] * filter.depth_stride;
 	filter.bias = (struct npu_source){ 0 };
@@ -34,7 +34,7 @@ static struct npu_part summing_part(struct npu_lowering *lowering, struct npu_pa
 {
 	struct npu_arithmetic *wide = npu_arithmetic_clone(lowering, part.arithmetic);
 
-	wide->out.element_bytes = sizeof(int32_t);
+	wide->out = npu_encoding_of_sums(wide, lowering->target);
 	part.arithmetic = wide;
 	part.y.out = part.x.out = 0;
 	part.y.out_step = part.x.out_step = 1;
@@ -47,13 +47,14 @@ static void add_total(struct npu_lowering *lowering, struct npu_layer *layer,
 		      int32_t distance)
 {
 	struct npu_arithmetic *reduce = npu_arithmetic_clone(lowering, part->arithmetic);
-	int32_t sum_bytes = part->channels * (int32_t)sizeof(int32_t);
+	struct npu_encoding encoding = npu_encoding_of_sums(reduce, lowering->target);
+	int32_t sum_bytes = npu_encoded_bytes(&encoding, part->channels);
 	struct npu_part total = npu_pointwise_part(
 		reduce, (struct npu_grid){ part->y.count, part->x.count, part->channels },
 		(struct npu_channels){ .map = sums, .pixel_bytes = sum_bytes }, part->out);
 
 	reduce->method = NPU_METHOD_SUM;
-	reduce->a = NPU_ENCODING_OF_SUMS;
+	reduce->a = encoding;
 	total.y.out = part->y.out;
 	total.y.out_step = part->y.out_step;
 	total.x.out = part->x.out;
@@ -72,17 +73,18 @@ static struct npu_map *add_pieces(struct npu_lowering *lowering, const struct np
 				  const struct npu_filter *filter)
 {
 	int32_t lanes = (int32_t)lowering->target->lanes;
-	int64_t most = (int64_t)lowering->target->weight_rows / 2 * lanes;
+	int64_t most =
+		(int64_t)lowering->target->weight_rows / 2 * lanes >> part->arithmetic->splits;
 	int32_t depth = piece_length(part->depth, most, lanes);
 	int32_t columns = piece_length(part->x.taps, most / depth, 1);
 	int32_t rows = piece_length(part->y.taps, most / depth / columns, 1);
 	int32_t count = howmany(part->depth, depth) * howmany(part->x.taps, columns) *
 			howmany(part->y.taps, rows);
-	int32_t sum_bytes = part->channels * (int32_t)sizeof(int32_t), at[3];
+	struct npu_part piece = summing_part(lowering, *part);
+	int32_t sum_bytes = npu_part_output_bytes(&piece), at[3];
 	struct npu_map *sums = npu_map_scratch(lowering->compiler, part->images * part->y.count,
 					       (int64_t)part->x.count * count * sum_bytes);
 	struct npu_layer *layer = npu_begin_layer(lowering, sums);
-	struct npu_part piece = summing_part(lowering, *part);
 
 	piece.out = (struct npu_channels){ .map = sums, .pixel_bytes = count * sum_bytes };
 	for (at[0] = 0; at[0] < part->y.taps; at[0] += rows) {

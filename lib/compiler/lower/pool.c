@@ -1,5 +1,6 @@
 // SPDX-License-Identifier: MIT
 /* Pooling, and reductions, which are pooling over whole axes. */
+#include "compiler/lower/math.h"
 #include "compiler/lower/weights.h"
 
 #define MAX_WINDOW_CELLS 2048
@@ -11,12 +12,24 @@
 #define LONGEST_DOT_PRODUCT 4096
 #define WEIGHT_ROW_CYCLES 20
 #define STREAMED_ROWS 12
+/* The most 16-bit values whose sum has 32 bits, and whose average a multiplier rounds rightly. */
+#define MAX_SUMMED_HALVES (1 << 15)
+#define MAX_AVERAGED_HALVES (1 << 14)
 
 /* A minimum is the maximum of the complements. */
 static bool takes_maximum(const struct npu_lowering *lowering)
 {
 	return lowering->op->type == NPU_OP_MAX_POOL_2D ||
 	       lowering->op->type == NPU_OP_REDUCE_MAX || lowering->op->type == NPU_OP_REDUCE_MIN;
+}
+
+static int64_t most_cells(const struct npu_lowering *lowering)
+{
+	if (lowering->input->type != NPU_DTYPE_INT16 || takes_maximum(lowering))
+		return NPU_MAX_SUM_LENGTH;
+	if (lowering->op->type == NPU_OP_AVERAGE_POOL_2D)
+		return MAX_AVERAGED_HALVES;
+	return lowering->input->quant.zero_point ? MAX_SUMMED_HALVES : 2 * MAX_SUMMED_HALVES;
 }
 
 /* On unsigned values, padding of 0 never wins. */
@@ -48,6 +61,10 @@ static struct npu_axis tiles_axis(int32_t inputs, int32_t taps)
 
 static void add_stage(struct npu_lowering *lowering, struct npu_part part, int32_t images)
 {
+	if (part.arithmetic->method == NPU_METHOD_MAX && part.arithmetic->joins) {
+		npu_math_add_maximum(lowering, part, images);
+		return;
+	}
 	if (npu_holds_sums(&part.arithmetic->a))
 		part.weights =
 			npu_weights_create(lowering->compiler, &(struct npu_filter){ 0 }, &part);
@@ -94,8 +111,7 @@ static void reduce_tiles(struct npu_lowering *lowering, struct npu_part *part,
 	struct npu_part tiles = *part;
 
 	if (stage->method != NPU_METHOD_MAX) {
-		stage->out.element_bytes = sizeof(int32_t);
-		rest->a = NPU_ENCODING_OF_SUMS;
+		stage->out = rest->a = npu_encoding_of_sums(stage, lowering->target);
 	}
 	tiles.arithmetic = stage;
 	tiles.y = tiles_axis(grid->rows, tile.rows);
@@ -118,8 +134,10 @@ void npu_reduce_images(struct npu_lowering *lowering, const struct npu_arithmeti
 	struct npu_compiler *compiler = lowering->compiler;
 	struct npu_part part = {
 		.arithmetic = arithmetic,
-		.a = { npu_map_dense(compiler, from, images * grid.rows), grid.channels, 0 },
-		.out = { npu_map_dense(compiler, to, images), grid.channels, 0 },
+		.a = { npu_map_dense(compiler, from, images * grid.rows),
+		       grid.channels * arithmetic->a.element_bytes, 0 },
+		.out = { npu_map_dense(compiler, to, images),
+			 grid.channels * arithmetic->out.element_bytes, 0 },
 		.channels = grid.channels,
 	};
 
@@ -174,11 +192,11 @@ static bool check_pool(const struct npu_lowering *lowering)
 	const int32_t *in = lowering->input->shape.dims;
 	struct npu_index_map rows = windows_of(lowering, 1), columns = windows_of(lowering, 2);
 
-	if (!npu_check_quantized(lowering, lowering->input) || !npu_check_same_encoding(lowering))
+	if (!npu_check_numbers(lowering, lowering->input) || !npu_check_same_encoding(lowering))
 		return false;
 	if (is_global(lowering))
 		return npu_check_limit(lowering, "the window's area", (int64_t)in[1] * in[2],
-				       NPU_MAX_SUM_LENGTH);
+				       most_cells(lowering));
 	return npu_check_windows(lowering) &&
 	       npu_check_limit(lowering, "the window's area", (int64_t)attr->y.size * attr->x.size,
 			       MAX_WINDOW_CELLS) &&
@@ -260,6 +278,8 @@ static void lower_pool(struct npu_lowering *lowering)
 					  : average_arithmetic(lowering, (int64_t)in[1] * in[2]),
 				  part.a.map->storage, part.out.map->storage,
 				  (struct npu_grid){ in[1], in[2], in[3] }, in[0]);
+	} else if (takes_maximum(lowering) && lowering->input->type == NPU_DTYPE_INT16) {
+		npu_math_add_maximum(lowering, part, in[0]);
 	} else if (takes_maximum(lowering)) {
 		part.arithmetic = maximum_arithmetic(lowering);
 		npu_add_max_pool(lowering, part, in[0]);
@@ -328,14 +348,14 @@ static bool check_reduce(const struct npu_lowering *lowering)
 {
 	struct reduction reduction = reduction_of(lowering);
 
-	if (!npu_check_quantized(lowering, lowering->input) ||
-	    !npu_check_quantized(lowering, lowering->output) ||
+	if (!npu_check_numbers(lowering, lowering->input) ||
+	    !npu_check_numbers(lowering, lowering->output) ||
 	    (takes_maximum(lowering) && !npu_check_same_encoding(lowering)))
 		return false;
 	return npu_check_limit(
 		lowering, "the length of each sum",
 		(int64_t)npu_shape_product(&reduction.shape, reduction.first, reduction.end),
-		NPU_MAX_SUM_LENGTH);
+		most_cells(lowering));
 }
 
 /* The input as the reduction wants it, for a reader of so many rows. */
@@ -361,7 +381,7 @@ static void sum_last_axes(struct npu_lowering *lowering, struct npu_arithmetic *
 	struct npu_compiler *compiler = lowering->compiler;
 	struct npu_shape shape = reduction->shape;
 	int first = reduction->first;
-	struct npu_channels in = { 0 }, out = { .pixel_bytes = 1 };
+	struct npu_channels in = { 0 }, out = { .pixel_bytes = arithmetic->out.element_bytes };
 	struct npu_layer *layer;
 	struct npu_part part;
 	struct npu_grid grid;
@@ -370,10 +390,10 @@ static void sum_last_axes(struct npu_lowering *lowering, struct npu_arithmetic *
 	shape.rank = first + 1;
 	grid = npu_grid_of(&shape);
 	in.map = npu_map_dense(compiler, arrange_input(lowering, reduction, grid.rows), grid.rows);
-	in.pixel_bytes = grid.channels;
+	in.pixel_bytes = grid.channels * arithmetic->a.element_bytes;
 	out.map = npu_map_dense(compiler, npu_storage_of(lowering, lowering->output), grid.rows);
 
-	arithmetic->method = NPU_METHOD_CONV;
+	npu_arithmetic_set_method(arithmetic, NPU_METHOD_CONV);
 	part = npu_pointwise_part(arithmetic, grid, in, out);
 	part.depth = grid.channels;
 	part.channels = 1;

@@ -35,7 +35,58 @@ static const struct npu_lowerer *const lowerers[NPU_OP_COUNT] = {
 	[NPU_OP_RESIZE_NEAREST_NEIGHBOR] = &npu_lower_remap,
 	[NPU_OP_RESIZE_BILINEAR] = &npu_lower_bilinear,
 	[NPU_OP_CONCATENATION] = &npu_lower_concatenation,
+	[NPU_OP_SQUARED_DIFFERENCE] = &npu_lower_squared_difference,
+	[NPU_OP_SOFTMAX] = &npu_lower_softmax,
+	[NPU_OP_LAYER_NORM] = &npu_lower_norm,
+	[NPU_OP_RMS_NORM] = &npu_lower_norm,
+	[NPU_OP_QUANTIZE] = &npu_lower_requantize,
 };
+
+/* For an input of 16 bits. */
+static const struct npu_lowerer *const lowerers_of_halves[NPU_OP_COUNT] = {
+	[NPU_OP_CONV_2D] = &npu_lower_conv,
+	[NPU_OP_DEPTHWISE_CONV_2D] = &npu_lower_depthwise,
+	[NPU_OP_TRANSPOSE_CONV] = &npu_lower_transpose_conv,
+	[NPU_OP_FULLY_CONNECTED] = &npu_lower_dense,
+	[NPU_OP_BATCH_MATMUL] = &npu_lower_matmul,
+	[NPU_OP_AVERAGE_POOL_2D] = &npu_lower_pool,
+	[NPU_OP_MAX_POOL_2D] = &npu_lower_pool,
+	[NPU_OP_MEAN] = &npu_lower_reduce,
+	[NPU_OP_SUM] = &npu_lower_reduce,
+	[NPU_OP_REDUCE_MAX] = &npu_lower_reduce,
+	[NPU_OP_ADD] = &npu_lower_sum_of_halves,
+	[NPU_OP_SUB] = &npu_lower_sum_of_halves,
+	[NPU_OP_MUL] = &npu_lower_product_of_halves,
+	[NPU_OP_MAXIMUM] = &npu_lower_extremum_of_halves,
+	[NPU_OP_MINIMUM] = &npu_lower_extremum_of_halves,
+	[NPU_OP_GATHER] = &npu_lower_picks,
+	[NPU_OP_PAD] = &npu_lower_remap,
+	[NPU_OP_MIRROR_PAD] = &npu_lower_remap,
+	[NPU_OP_RESIZE_NEAREST_NEIGHBOR] = &npu_lower_remap,
+	[NPU_OP_CONCATENATION] = &npu_lower_concatenation,
+	[NPU_OP_SQUARED_DIFFERENCE] = &npu_lower_squared_difference,
+	[NPU_OP_SOFTMAX] = &npu_lower_softmax,
+	[NPU_OP_LAYER_NORM] = &npu_lower_norm,
+	[NPU_OP_RMS_NORM] = &npu_lower_norm,
+	[NPU_OP_QUANTIZE] = &npu_lower_requantize,
+	[NPU_OP_RELU] = &npu_lower_rectifier,
+	[NPU_OP_RELU6] = &npu_lower_rectifier,
+	[NPU_OP_RELU_N1_TO_1] = &npu_lower_rectifier,
+	[NPU_OP_RELU_0_TO_1] = &npu_lower_rectifier,
+	[NPU_OP_LEAKY_RELU] = &npu_lower_rectifier,
+	[NPU_OP_ABS] = &npu_lower_rectifier,
+	[NPU_OP_GELU] = &npu_lower_curve,
+	[NPU_OP_EXP] = &npu_lower_curve,
+	[NPU_OP_LOG] = &npu_lower_curve,
+	[NPU_OP_RSQRT] = &npu_lower_curve,
+	[NPU_OP_LOGISTIC] = &npu_lower_sigmoid,
+	[NPU_OP_TANH] = &npu_lower_sigmoid,
+};
+
+static bool reads_halves(const struct npu_lowering *lowering)
+{
+	return lowering->input && lowering->input->type == NPU_DTYPE_INT16;
+}
 
 bool npu_engine_has_operator(enum npu_op_type type)
 {
@@ -53,7 +104,7 @@ static const struct npu_lowerer *lowerer_of(const struct npu_lowering *lowering)
 		return &npu_lower_table;
 	if (npu_operation_view(lowering->graph, lowering->op, &view))
 		return &npu_lower_view;
-	return lowerers[lowering->op->type];
+	return (reads_halves(lowering) ? lowerers_of_halves : lowerers)[lowering->op->type];
 }
 
 static struct npu_lowering begin(const struct npu_graph *graph, uint32_t operation,
@@ -83,21 +134,54 @@ bool npu_decline(const struct npu_lowering *lowering, const char *format, ...)
 bool npu_check_bytes(const struct npu_lowering *lowering, const struct npu_operand *operand)
 {
 	if (operand->type != NPU_DTYPE_INT8 && operand->type != NPU_DTYPE_UINT8)
-		return npu_decline(lowering, "a tensor is %s, and the engine takes int8 and uint8",
-				   npu_dtype_name(operand->type));
+		return npu_decline(lowering, "a tensor is %s, and the engine takes %s",
+				   npu_dtype_name(operand->type),
+				   lowering->target->math_lanes && operand->type != NPU_DTYPE_INT16
+					   ? "int8, uint8 and int16"
+					   : "int8 and uint8");
 	if (!npu_operand_bytes(operand))
 		return npu_decline(lowering, "a tensor is empty");
 	return true;
 }
 
+bool npu_check_math(const struct npu_lowering *lowering)
+{
+	return lowering->target->math_lanes ||
+	       npu_decline(lowering, "%s needs a math unit, which this engine lacks",
+			   npu_op_name(lowering->op->type));
+}
+
+static bool check_elements(const struct npu_lowering *lowering, const struct npu_operand *operand)
+{
+	if (operand->type == NPU_DTYPE_INT16 && lowering->target->math_lanes)
+		return npu_operand_bytes(operand) || npu_decline(lowering, "a tensor is empty");
+	return npu_check_bytes(lowering, operand);
+}
+
+bool npu_check_scaled_numbers(const struct npu_lowering *lowering,
+			      const struct npu_operand *operand)
+{
+	if (!check_elements(lowering, operand))
+		return false;
+	if (!npu_operand_is_quantized(operand))
+		return npu_decline(lowering, "a tensor has 0 scales, and the engine needs 1");
+	if (operand->type == NPU_DTYPE_INT16 && operand->quant.zero_point % 256)
+		return npu_decline(lowering, "an int16 zero point of %d is no multiple of 256",
+				   operand->quant.zero_point);
+	return true;
+}
+
+bool npu_check_numbers(const struct npu_lowering *lowering, const struct npu_operand *operand)
+{
+	return npu_check_scaled_numbers(lowering, operand) &&
+	       (!operand->quant.channel_count ||
+		npu_decline(lowering, "a tensor has %u scales, and the engine needs 1",
+			    operand->quant.channel_count));
+}
+
 bool npu_check_quantized(const struct npu_lowering *lowering, const struct npu_operand *operand)
 {
-	if (!npu_check_bytes(lowering, operand))
-		return false;
-	if (!npu_operand_is_quantized(operand) || operand->quant.channel_count)
-		return npu_decline(lowering, "a tensor has %u scales, and the engine needs 1",
-				   operand->quant.channel_count);
-	return true;
+	return npu_check_bytes(lowering, operand) && npu_check_numbers(lowering, operand);
 }
 
 bool npu_check_limit(const struct npu_lowering *lowering, const char *what, int64_t value,
@@ -148,10 +232,11 @@ void npu_place_operation(const struct npu_graph *graph, uint32_t operation,
 	lowering.reason = placement->reason;
 	if (!target)
 		npu_decline(&lowering, "the device has no engine");
-	else if (lowering.input && !npu_check_bytes(&lowering, lowering.input))
+	else if (lowering.input && !check_elements(&lowering, lowering.input))
 		return;
 	else if (!lowerer || !lowering.input)
-		npu_decline(&lowering, "the engine has no %s", npu_op_name(lowering.op->type));
+		npu_decline(&lowering, "the engine has no %s%s", npu_op_name(lowering.op->type),
+			    reads_halves(&lowering) ? " of int16" : "");
 	else if (!npu_operand_bytes(lowering.output))
 		npu_decline(&lowering, "a tensor is empty");
 	else

@@ -4,10 +4,22 @@
 struct npu_filter npu_filter_from(struct npu_filter filter, int32_t output)
 {
 	filter.weights.offset += output * filter.output_stride;
-	filter.bias.offset += output * (int64_t)sizeof(int32_t);
+	filter.bias.offset +=
+		output * (int64_t)(filter.bias_is_long ? sizeof(int64_t) : sizeof(int32_t));
 	if (filter.scales)
 		filter.scales += output;
 	return filter;
+}
+
+static int32_t routine_rows(const struct npu_part *part, const struct npu_target *target)
+{
+	const struct npu_routine *routine = part->arithmetic->routine;
+	int32_t words = routine->table_words;
+
+	if (routine->table_is_by_channel)
+		words = MIN(2 * howmany(part->channels, (int32_t)target->math_lanes),
+			    NPU_TABLE_WORDS);
+	return MAX(routine->laps, howmany(words, NPU_ROW_WORDS));
 }
 
 /* A depthwise filter has a row of the ring for each time that the window fires. */
@@ -47,6 +59,10 @@ struct npu_weights *npu_weights_create(struct npu_compiler *compiler,
 		.tile_rows = npu_part_tile_rows(part),
 		.ring_ends = NPU_ALLOCATE(compiler, uint64_t, npu_part_tiles(part, target)),
 	};
+	if (part->arithmetic->routine) {
+		weights->terms = routine_rows(part, target) * NPU_LANES;
+		weights->tile_rows += routine_rows(part, target);
+	}
 	return weights;
 }
 

@@ -191,7 +191,7 @@ static struct npu_layer *isolate(struct npu_compiler *compiler, const struct npu
 	if (part.b.map) {
 		rows = crop_run(&part.y.b, &part.y.b_step, part.y.count);
 		pixels = crop_run(&part.x.b, &part.x.b_step, part.x.count);
-		crop(compiler, &part.b, rows, pixels, part.channels);
+		crop(compiler, &part.b, rows, pixels, npu_part_b_bytes(&part));
 	}
 	rows = crop_run(&part.y.out, &part.y.out_step, part.y.count);
 	pixels = crop_run(&part.x.out, &part.x.out_step, part.x.count);
@@ -244,10 +244,11 @@ static void split_channels(struct splitter *splitter, const struct npu_layer *wh
 
 	piece.channels = tiles * npu_part_tile_channels(part, target);
 	split_part(splitter, whole, &piece);
-	if (part->arithmetic->method != NPU_METHOD_CONV)
+	/* An input that does not shrink with the channels is the same for all of them. */
+	if (npu_part_input_bytes(&piece) < npu_part_input_bytes(part))
 		piece.a.first += npu_part_input_bytes(&piece);
-	if (part->b.map)
-		piece.b.first += piece.channels;
+	if (part->b.map && npu_part_b_bytes(&piece) < npu_part_b_bytes(part))
+		piece.b.first += npu_part_b_bytes(&piece);
 	piece.out.first += npu_part_output_bytes(&piece);
 	piece.first_tile += tiles;
 	piece.channels = part->channels - piece.channels;

@@ -14,9 +14,6 @@
 #define LOG_SQUARE_FACTOR 127690142
 #define LOG_OFFSET 1057819769
 #define LOG_SLOPE 638450708
-/* With 29: Newton's first guess at 1 / d is 48/17 - 32/17 d. */
-#define GUESS_OFFSET 1515870810
-#define GUESS_SLOPE (-1010580540)
 
 static int32_t largest(int word)
 {
@@ -82,10 +79,10 @@ int32_t npu_fixed_exp(int32_t value, int integer_bits, int word)
 static int32_t double_reciprocal(int32_t value, int word)
 {
 	int32_t half = (int32_t)(((int64_t)value + largest(word) + 1) / 2);
-	int32_t x = constant(GUESS_OFFSET, word) +
-		    npu_fixed_mul(half, constant(GUESS_SLOPE, word), word);
+	int32_t x = constant(NPU_RECIPROCAL_OFFSET, word) +
+		    npu_fixed_mul(half, constant(NPU_RECIPROCAL_SLOPE, word), word);
 
-	for (int step = 0; step < 3; step++) {
+	for (int step = 0; step < NPU_RECIPROCAL_STEPS; step++) {
 		int32_t error = (1 << (word - 3)) - npu_fixed_mul(half, x, word);
 
 		x += npu_fixed_shift(npu_fixed_mul(x, error, word), 2, word);

@@ -8,6 +8,11 @@
 
 #include "graph/quant.h"
 
+/* Newton's first guess at 1 / d is 48/17 - 32/17 d. These have 29 fraction bits. */
+#define NPU_RECIPROCAL_OFFSET 1515870810
+#define NPU_RECIPROCAL_SLOPE (-1010580540)
+#define NPU_RECIPROCAL_STEPS 3
+
 /* The high word of 2ab, rounded and saturated. */
 int32_t npu_fixed_mul(int32_t a, int32_t b, int word);
 /* Multiplies by 2^bits: saturating to the left, rounding to the right. */

@@ -216,7 +216,6 @@ static int simplify_norm(struct npu_node *node)
 	if (input->type == NPU_DTYPE_FLOAT32)
 		return 0;
 	if (length_of(node->graph, node->op) > NPU_NORM_MAX_LENGTH ||
-	    (input->type == NPU_DTYPE_INT16 && input->quant.zero_point) ||
 	    scaled_epsilon(node->graph, node->op) > MAX_EPSILON)
 		return npu_replaced(npu_admit_through_float(node));
 	for (uint32_t slot = GAMMA; slot <= BETA; slot++) {

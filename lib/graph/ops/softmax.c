@@ -1,8 +1,9 @@
 // SPDX-License-Identifier: MIT
 /* SOFTMAX and LOG_SOFTMAX. */
+#include "graph/ops/softmax.h"
+
 #include <math.h>
 
-#include "graph/ops/curve.h"
 #include "graph/ops/define.h"
 #include "graph/ops/fixed.h"
 #include "graph/ops/normalize.h"
@@ -10,7 +11,6 @@
 /* The fixed-point formats of the 8-bit kernels. */
 #define DIFFERENCE_INTEGER_BITS 5
 #define DIFFERENCE_FRACTION_BITS (31 - DIFFERENCE_INTEGER_BITS)
-#define SUM_INTEGER_BITS 12
 #define LOG_FRACTION_BITS 4
 
 /* Leaves exp(beta * (value - max)) in output, and returns their sum. */
@@ -47,14 +47,19 @@ static void log_softmax_line(const struct npu_attributes *attr, const float *inp
 		output[at] = (input[at] - max) * attr->beta - offset;
 }
 
-/* exp() of each distance below the maximum, worked out when it is first needed. */
-struct exponentials {
-	struct npu_rescale rescale;
-	int64_t radius;
-	int32_t values[NPU_TABLE_BYTES];
-};
+struct npu_exponentials npu_exponentials_start(const struct npu_graph *graph,
+					       const struct npu_operation *op)
+{
+	double scale = npu_operation_input(graph, op, 0)->quant.scale;
+	struct npu_exponentials table = {
+		.rescale = npu_rescale_from(ldexp(op->attr.beta * scale, DIFFERENCE_FRACTION_BITS)),
+	};
 
-static int32_t exponential(struct exponentials *table, int distance)
+	table.radius = (int64_t)ldexp(31, DIFFERENCE_FRACTION_BITS - table.rescale.shift);
+	return table;
+}
+
+int32_t npu_exponential(struct npu_exponentials *table, int distance)
 {
 	if (distance > table->radius)
 		return 0;
@@ -80,15 +85,15 @@ static int distance_at(const struct byte_line *line, size_t at)
 	return line->max - (line->input[at] ^ line->flip);
 }
 
-static void softmax_line_quant8(struct exponentials *table, struct byte_line line)
+static void softmax_line_quant8(struct npu_exponentials *table, struct byte_line line)
 {
 	int magnitude, bits = line.wide_output ? 16 : 8;
 	int32_t reciprocal = npu_fixed_invert(line.sum, &magnitude);
 
 	for_each_index(at, line.lines) {
-		int32_t share =
-			npu_fixed_mul(reciprocal, exponential(table, distance_at(&line, at)), 32);
-		int64_t steps = npu_round_shift(share, magnitude + SUM_INTEGER_BITS - bits);
+		int32_t share = npu_fixed_mul(reciprocal,
+					      npu_exponential(table, distance_at(&line, at)), 32);
+		int64_t steps = npu_round_shift(share, magnitude + NPU_SOFTMAX_SUM_BITS - bits);
 
 		if (line.wide_output)
 			line.wide_output[at] =
@@ -98,9 +103,9 @@ static void softmax_line_quant8(struct exponentials *table, struct byte_line lin
 	}
 }
 
-static void log_softmax_line_quant8(struct exponentials *table, struct byte_line line)
+static void log_softmax_line_quant8(struct npu_exponentials *table, struct byte_line line)
 {
-	int64_t offset = npu_fixed_log(line.sum, 31 - SUM_INTEGER_BITS);
+	int64_t offset = npu_fixed_log(line.sum, 31 - NPU_SOFTMAX_SUM_BITS);
 
 	for_each_index(at, line.lines) {
 		int distance = distance_at(&line, at);
@@ -115,15 +120,12 @@ static void log_softmax_line_quant8(struct exponentials *table, struct byte_line
 }
 
 static int run_quant8(const struct npu_call *call,
-		      void (*finish)(struct exponentials *table, struct byte_line line))
+		      void (*finish)(struct npu_exponentials *table, struct byte_line line))
 {
 	const struct npu_operand *input = npu_input(call, 0);
 	struct npu_lines lines = npu_lines_along(&input->shape, call->op->attr.axis);
-	struct exponentials table = { 0 };
+	struct npu_exponentials table = npu_exponentials_start(call->graph, call->op);
 
-	table.rescale = npu_rescale_from(
-		ldexp((double)call->op->attr.beta * input->quant.scale, DIFFERENCE_FRACTION_BITS));
-	table.radius = (int64_t)ldexp(31, DIFFERENCE_FRACTION_BITS - table.rescale.shift);
 	for (size_t k = 0; k < lines.count; k++) {
 		size_t start = npu_line_start(&lines, k);
 		struct byte_line line = { .lines = &lines,
@@ -139,8 +141,8 @@ static int run_quant8(const struct npu_call *call,
 			line.max = value > line.max ? value : line.max;
 		}
 		for_each_index(at, &lines)
-			line.sum += npu_round_shift(exponential(&table, distance_at(&line, at)),
-						    SUM_INTEGER_BITS);
+			line.sum += npu_round_shift(npu_exponential(&table, distance_at(&line, at)),
+						    NPU_SOFTMAX_SUM_BITS);
 		finish(&table, line);
 	}
 	return 0;
@@ -160,13 +162,20 @@ static void powers_of_e(float *values, size_t count,
 		values[k] = expf(values[k]);
 }
 
-/* exp() from -10 to 0, and 1 / (1 + x) from 0 to 1. */
-struct softmax_curves {
-	struct npu_curve exp, reciprocal;
-	struct npu_rescale rescale;
-};
+void npu_softmax_fit_curves(struct npu_softmax_curves *curves, const struct npu_graph *graph,
+			    const struct npu_operation *op)
+{
+	const struct npu_quant exponents = { .scale = 10.0F / UINT16_MAX, .zero_point = INT16_MAX };
+	const struct npu_quant fractions = { .scale = 1.0F / UINT16_MAX, .zero_point = INT16_MIN };
+	const struct npu_quant results = { .scale = 2.0F / UINT16_MAX };
 
-static void softmax_line_int16(const struct softmax_curves *curves, const int16_t *input,
+	npu_curve_fit(&curves->exp, powers_of_e, NULL, &exponents, &results);
+	npu_curve_fit(&curves->reciprocal, reciprocals, NULL, &fractions, &results);
+	curves->rescale = npu_rescale_from(npu_operation_input(graph, op, 0)->quant.scale *
+					   op->attr.beta / (10.0 / UINT16_MAX));
+}
+
+static void softmax_line_int16(const struct npu_softmax_curves *curves, const int16_t *input,
 			       int16_t *output, const struct npu_lines *lines)
 {
 	int32_t max = INT16_MIN, fraction, reciprocal;
@@ -193,15 +202,9 @@ static void softmax_line_int16(const struct softmax_curves *curves, const int16_
 
 static int run_softmax_int16(const struct npu_call *call, const struct npu_lines *lines)
 {
-	const struct npu_quant exponents = { .scale = 10.0F / UINT16_MAX, .zero_point = INT16_MAX };
-	const struct npu_quant fractions = { .scale = 1.0F / UINT16_MAX, .zero_point = INT16_MIN };
-	const struct npu_quant results = { .scale = 2.0F / UINT16_MAX };
-	struct softmax_curves curves;
+	struct npu_softmax_curves curves;
 
-	npu_curve_fit(&curves.exp, powers_of_e, NULL, &exponents, &results);
-	npu_curve_fit(&curves.reciprocal, reciprocals, NULL, &fractions, &results);
-	curves.rescale = npu_rescale_from(npu_input(call, 0)->quant.scale * call->op->attr.beta /
-					  (10.0 / UINT16_MAX));
+	npu_softmax_fit_curves(&curves, call->graph, call->op);
 	for (size_t line = 0; line < lines->count; line++)
 		softmax_line_int16(
 			&curves,

@@ -51,23 +51,26 @@ static bool run_integers(const struct npu_call *call, const struct unary *unary,
 	return true;
 }
 
-static bool takes_curve(const struct npu_call *call, const struct unary *unary)
+bool npu_unary_fit_curve(const struct npu_graph *graph, const struct npu_operation *op,
+			 struct npu_curve *curve)
 {
-	const struct npu_operand *output = npu_output(call, 0);
+	const struct unary *unary = npu_op_definition(op->type)->detail;
+	const struct npu_operand *output = npu_operation_output(graph, op, 0);
 
-	return unary->has_curve && output->type == NPU_DTYPE_INT16 && !output->quant.zero_point;
+	if (!unary->has_curve || output->type != NPU_DTYPE_INT16 || output->quant.zero_point)
+		return false;
+	npu_curve_fit(curve, unary->real, &op->attr, &npu_operation_input(graph, op, 0)->quant,
+		      &output->quant);
+	return true;
 }
 
-static int run_curve(const struct npu_call *call, const struct unary *unary, size_t elements)
+static int run_curve(const struct npu_call *call, const struct npu_curve *curve, size_t elements)
 {
 	const int16_t *input = npu_input_data(call, 0);
 	int16_t *output = npu_output_data(call, 0);
-	struct npu_curve curve;
 
-	npu_curve_fit(&curve, unary->real, &call->op->attr, &npu_input(call, 0)->quant,
-		      &npu_output(call, 0)->quant);
 	for (size_t k = 0; k < elements; k++)
-		output[k] = npu_curve_at(&curve, input[k]);
+		output[k] = npu_curve_at(curve, input[k]);
 	return 0;
 }
 
@@ -76,9 +79,10 @@ static int run_unary(const struct npu_call *call)
 	const struct unary *unary = npu_detail(call);
 	size_t elements = npu_shape_elements(&npu_output(call, 0)->shape);
 	bool has_integer = unary->integer && npu_input(call, 0)->type != NPU_DTYPE_FLOAT32;
+	struct npu_curve curve;
 
-	if (takes_curve(call, unary))
-		return run_curve(call, unary, elements);
+	if (npu_unary_fit_curve(call->graph, call->op, &curve))
+		return run_curve(call, &curve, elements);
 	npu_for_each_run(run, elements)
 		if (!has_integer || !run_integers(call, unary, run))
 			run_reals(call, unary, run);

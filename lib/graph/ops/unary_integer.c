@@ -8,14 +8,24 @@
 
 #define RSQRT_HEADROOM 20
 
+struct npu_range npu_rectifier_range(enum npu_op_type type, const struct npu_operand *output)
+{
+	float max = type == NPU_OP_RELU ? INFINITY : type == NPU_OP_RELU6 ? 6 : 1;
+
+	return npu_quantized_range(type == NPU_OP_RELU_N1_TO_1 ? -1 : 0, max, output);
+}
+
+struct npu_rescale npu_rescale_leak(const struct npu_graph *graph, const struct npu_operation *op)
+{
+	return npu_rescale_from(npu_operation_input(graph, op, 0)->quant.scale * op->attr.alpha /
+				npu_operation_output(graph, op, 0)->quant.scale);
+}
+
 bool npu_rectify_quantized(const struct npu_call *call, int64_t *values, size_t count)
 {
 	const struct npu_operand *output = npu_output(call, 0);
 	struct npu_rescale rescale = npu_rescale_rectifier(npu_input(call, 0), output);
-	enum npu_op_type type = call->op->type;
-	float max = type == NPU_OP_RELU ? INFINITY : type == NPU_OP_RELU6 ? 6 : 1;
-	struct npu_range range =
-		npu_quantized_range(type == NPU_OP_RELU_N1_TO_1 ? -1 : 0, max, output);
+	struct npu_range range = npu_rectifier_range(call->op->type, output);
 
 	for (size_t k = 0; k < count; k++)
 		values[k] = npu_clamp(npu_rescale_apply((int32_t)values[k], rescale),
@@ -28,8 +38,7 @@ bool npu_leaky_relu_quantized(const struct npu_call *call, int64_t *values, size
 {
 	const struct npu_operand *input = npu_input(call, 0), *output = npu_output(call, 0);
 	struct npu_rescale above = npu_rescale_rectifier(input, output);
-	struct npu_rescale below =
-		npu_rescale_from(input->quant.scale * call->op->attr.alpha / output->quant.scale);
+	struct npu_rescale below = npu_rescale_leak(call->graph, call->op);
 
 	for (size_t k = 0; k < count; k++)
 		values[k] = npu_rescale_apply((int32_t)values[k], values[k] >= 0 ? above : below);
@@ -40,7 +49,7 @@ static struct npu_rescale rescale_16(float factor)
 {
 	struct npu_rescale rescale = npu_rescale_from(factor);
 
-	rescale.multiplier = npu_clamp(npu_round_shift(rescale.multiplier, 16), 0, INT16_MAX);
+	rescale.multiplier = npu_rescale_short_multiplier(rescale);
 	return rescale;
 }
 
@@ -124,11 +133,21 @@ static int32_t sigmoid_at(int64_t position, int bits, int32_t ceiling)
 	       (int32_t)(position - (index << bits)) * (sigmoid_table[index + 1] - lower);
 }
 
-/* LOGISTIC, and TANH as 2 LOGISTIC(2x) - 1. */
-bool npu_sigmoid_int16(const struct npu_call *call, int64_t *values, size_t count)
+static int32_t ceiling_of(enum npu_op_type type)
 {
-	const struct npu_operand *output = npu_output(call, 0);
-	double factor = npu_input(call, 0)->quant.scale * 4096.0 * 3;
+	return type == NPU_OP_LOGISTIC ? 0xfffe : 0xffff;
+}
+
+int32_t npu_sigmoid_point(enum npu_op_type type, int index)
+{
+	return sigmoid_at(index, 0, ceiling_of(type));
+}
+
+bool npu_sigmoid_describe(const struct npu_graph *graph, const struct npu_operation *op,
+			  struct npu_sigmoid *sigmoid)
+{
+	const struct npu_operand *output = npu_operation_output(graph, op, 0);
+	double factor = npu_operation_input(graph, op, 0)->quant.scale * 4096.0 * 3;
 	int shift = 0;
 
 	if (output->type != NPU_DTYPE_INT16 || output->quant.scale != 0x1p-15F ||
@@ -136,15 +155,28 @@ bool npu_sigmoid_int16(const struct npu_call *call, int64_t *values, size_t coun
 		return false;
 	for (; factor <= INT16_MAX / 2.0 && shift <= 30; shift++)
 		factor *= 2;
+	*sigmoid = (struct npu_sigmoid){ (int32_t)factor, shift };
+	return true;
+}
+
+/* LOGISTIC, and TANH as 2 LOGISTIC(2x) - 1. */
+bool npu_sigmoid_int16(const struct npu_call *call, int64_t *values, size_t count)
+{
+	int32_t ceiling = ceiling_of(call->op->type);
+	struct npu_sigmoid sigmoid;
+
+	if (!npu_sigmoid_describe(call->graph, call->op, &sigmoid))
+		return false;
 	for (size_t k = 0; k < count; k++) {
-		int64_t x = (values[k] * (int32_t)factor + ((int64_t)1 << shift >> 1)) >> shift;
+		int64_t x = (values[k] * sigmoid.factor + ((int64_t)1 << sigmoid.shift >> 1)) >>
+			    sigmoid.shift;
 
 		if (call->op->type == NPU_OP_LOGISTIC) {
-			int32_t upper = sigmoid_at(llabs(x), 9, 0xfffe);
+			int32_t upper = sigmoid_at(llabs(x), 9, ceiling);
 
 			values[k] = (x >= 0 ? upper + 512 : (1 << 25) - upper + 511) >> 10;
 		} else {
-			int32_t upper = sigmoid_at(llabs(x), 8, 0xffff) - (1 << 23);
+			int32_t upper = sigmoid_at(llabs(x), 8, ceiling) - (1 << 23);
 
 			values[k] = (x >= 0 ? upper + 128 : 127 - upper) >> 8;
 		}

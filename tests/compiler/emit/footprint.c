@@ -98,6 +98,13 @@ static void visit_transfer(const struct command *command, cell_visitor *visit)
 				  t->chip + outer * t->outer_chip + inner * t->inner_chip, visit);
 }
 
+/* A routine's command does not say how far a total's last read goes, so this takes one value. */
+static void visit_values(const struct npu_compute *c, int64_t address, int64_t step, bool halves,
+			 cell_visitor *visit)
+{
+	visit(MEMORY_ACTIVATIONS, address, (step ? c->channels_last + 1 : 1) << halves, false);
+}
+
 /* The channels of a pixel, tile by tile. */
 static void visit_tiles(const struct npu_compute *c, int64_t address, int64_t step,
 			cell_visitor *visit)
@@ -106,6 +113,17 @@ static void visit_tiles(const struct npu_compute *c, int64_t address, int64_t st
 
 	for (int64_t left = c->channels_last + 1; left > 0; left -= columns, address += step)
 		visit(MEMORY_ACTIVATIONS, address, MIN(left, columns) * element, false);
+}
+
+static int64_t pixel_bytes_written(const struct npu_compute *c)
+{
+	if (c->result == NPU_RESULT_RECORDS)
+		return NPU_RECORD_BYTES;
+	if (c->result)
+		return ((c->channels_last >> c->joins) + 1) << (c->result == NPU_RESULT_HALVES);
+	if (c->wide && c->splits)
+		return roundup(c->channels_last + 1, compiler.target.columns) * 8;
+	return (c->channels_last + 1) * (c->wide ? 4 : 1);
 }
 
 static void visit_input_row(const struct npu_compute *c, int64_t address, cell_visitor *visit)
@@ -117,6 +135,8 @@ static void visit_input_row(const struct npu_compute *c, int64_t address, cell_v
 
 			if (c->mode == NPU_MODE_CONV && first < end)
 				visit(MEMORY_ACTIVATIONS, address + first, end - first, false);
+			else if (c->routine && x >= 0 && x < c->x_limit)
+				visit_values(c, address + x, c->a_tile_step, c->a_halves, visit);
 			else if (c->mode != NPU_MODE_CONV && x >= 0 && x < c->x_limit)
 				visit_tiles(c, address + x, c->a_tile_step, visit);
 		}
@@ -142,9 +162,12 @@ static void visit_inputs(const struct npu_compute *c, int64_t row, cell_visitor 
 		return;
 	for (int64_t column = 0; column <= c->columns_last; column++) {
 		int64_t step = c->b_column_step + (c->adds ? c->b_tile_step : 0);
+		int64_t address = (c->b_address + row * c->b_row_step + column * step) % (1 << 20);
 
-		visit_tiles(c, (c->b_address + row * c->b_row_step + column * step) % (1 << 20),
-			    compiler.target.columns, visit);
+		if (c->routine)
+			visit_values(c, address, c->b_tile_step, c->b_halves, visit);
+		else
+			visit_tiles(c, address, compiler.target.columns, visit);
 	}
 }
 
@@ -156,7 +179,9 @@ static void visit_compute(const struct npu_compute *c, cell_visitor *visit)
 				  ? (c->columns_last - c->slide_lead) / c->slide_stride + 1
 				  : (c->columns_last + 1) * (c->relay ? NPU_WINDOW_COLUMNS : 1);
 
-	if (c->mode <= NPU_MODE_REDUCE)
+	if (c->routine)
+		visit_ring(c->weight_row, c->weight_row + 1, false, visit);
+	else if (c->mode <= NPU_MODE_REDUCE)
 		visit_ring(c->weight_row, c->weight_row + tiles * c->tile_rows, false, visit);
 	if (c->use_table)
 		visit(MEMORY_TABLES, c->table_slot * NPU_TABLE_BYTES, NPU_TABLE_BYTES, false);
@@ -166,7 +191,7 @@ static void visit_compute(const struct npu_compute *c, cell_visitor *visit)
 		for (int64_t column = 0; column < columns; column++)
 			visit(MEMORY_ACTIVATIONS,
 			      c->out_address + row * c->out_row_step + column * c->out_column_step,
-			      (c->channels_last + 1) * (c->wide ? 4 : 1), true);
+			      pixel_bytes_written(c), true);
 }
 
 static void visit_write(const struct npu_compute *c, int64_t from, int64_t turn, int64_t to,

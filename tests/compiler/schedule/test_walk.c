@@ -62,7 +62,7 @@ static void expect_line(const struct npu_part *part, struct npu_axis y, int32_t 
 				expect_bytes(part->b.map, y.b,
 					     (x->b + i * x->b_step) * part->b.pixel_bytes +
 						     part->b.first,
-					     part->channels);
+					     npu_part_b_bytes(part));
 		}
 	}
 }

@@ -181,6 +181,23 @@ static bool can_be_permuted(const struct npu_operand *operand)
 	return !operand->quant.channel_count && npu_operand_bytes(operand);
 }
 
+/* The engine would have to transpose such an operation's lines back. */
+static bool spreads_lines(const struct npu_operation *op, const struct npu_operand *input,
+			  const struct npu_layout *layout)
+{
+	const struct npu_shape *shape = &input->shape;
+	int last = shape->rank - 1;
+
+	if ((op->type != NPU_OP_SOFTMAX && op->type != NPU_OP_LAYER_NORM &&
+	     op->type != NPU_OP_RMS_NORM) ||
+	    !npu_operand_is_quantized(input) ||
+	    npu_shape_product(shape, op->attr.axis + 1, shape->rank) > 1)
+		return false;
+	while (layout->axes[last] != op->attr.axis && shape->dims[layout->axes[last]] == 1)
+		last--;
+	return layout->axes[last] != op->attr.axis;
+}
+
 bool npu_layout_carry(struct npu_layouts *pass, const struct npu_operation *op, uint32_t slot,
 		      const struct npu_layout *layout, struct npu_layout_operation *found)
 {
@@ -219,7 +236,7 @@ bool npu_layout_carry(struct npu_layouts *pass, const struct npu_operation *op, 
 		return !backwards && !op->attr.keep_dims &&
 		       row_axis(graph, op, &input->shape, layout) >= 0;
 	default:
-		return true;
+		return !spreads_lines(op, input, layout);
 	}
 }
 

@@ -1,0 +1,221 @@
+// SPDX-License-Identifier: MIT
+/* The makers of operations that need the math unit, and the values that strain it. */
+#include <math.h>
+
+#include "draft.h"
+#include "graph/definition.h"
+
+#define LONGEST_LINE 2048
+
+enum pattern {
+	ANY_VALUE,
+	SMALL_VALUES,
+	HALF_ZEROS,
+	BOTH_LIMITS,
+	ONE_LIMIT,
+	CONSTANT,
+	ONE_OUTLIER,
+	PATTERN_COUNT
+};
+
+/* A pattern lasts for a line along the last axis, or for the whole tensor. */
+void fill_patterns(struct generator *generator, const struct npu_operand *operand, void *data)
+{
+	int32_t min = (int32_t)npu_dtype_min(operand->type), zero = operand->quant.zero_point;
+	int32_t max = (int32_t)npu_dtype_max(operand->type), level = 0, spread = 0, pattern = 0;
+	size_t count = npu_shape_elements(&operand->shape), line = count;
+
+	if (operand->shape.rank && !one_in(generator, 3))
+		line = operand->shape.dims[operand->shape.rank - 1];
+	for (size_t i = 0; i < count; i++) {
+		int32_t any = generator_between(generator, min, max), value = any;
+
+		if (i % line == 0) {
+			pattern = generator_between(generator, ANY_VALUE, PATTERN_COUNT + 2);
+			spread = any_size(generator, max);
+			level = any;
+		}
+		if (pattern == SMALL_VALUES || pattern > PATTERN_COUNT)
+			value = zero + any % (spread + 1);
+		else if (pattern == HALF_ZEROS)
+			value = one_in(generator, 2) ? zero : any;
+		else if (pattern == BOTH_LIMITS || pattern == ONE_LIMIT)
+			value = (pattern == ONE_LIMIT ? level : any) % 2 ? min : max;
+		else if (pattern == CONSTANT)
+			value = level;
+		else if (pattern == ONE_OUTLIER)
+			value = i % line == spread % line ? max : zero + any / 100;
+		npu_element_store(operand->type, data, i, value);
+	}
+}
+
+void change_width(struct generator *generator, struct draft *draft)
+{
+	bool is_wide = draft->x.type == NPU_DTYPE_INT16;
+
+	generator->type = is_wide ? NPU_DTYPE_INT8 : NPU_DTYPE_INT16;
+	draft->output = bytes_like(generator, draft->output.shape,
+				   draft->output.quant.scale * (is_wide ? 256 : 1.0F / 256));
+	generator->type = draft->x.type;
+}
+
+/* Some are too large for 32 bits, so the sums saturate unless the scale is as large. */
+uint32_t add_long_bias(struct generator *generator, struct draft *draft, int32_t outputs)
+{
+	uint32_t bias =
+		add_random_constant(generator, (struct npu_operand){ .type = NPU_DTYPE_INT64,
+								     .shape = { 1, { outputs } } });
+	int64_t *values = (int64_t *)generator->graph->operands[bias].data;
+	int bits = one_in(generator, 4) ? generator_between(generator, 24, 37) : 22;
+
+	for (int32_t i = 0; i < outputs; i++)
+		values[i] = (int64_t)generator_between(generator, -(1 << 20), 1 << 20) *
+				    (INT64_C(1) << (bits - 20)) +
+			    generator_between(generator, 0, 255);
+	draft->output.quant.scale *= ldexpf(1, MAX(bits - 26, 0));
+	return bias;
+}
+
+static float *random_reals(struct generator *generator, int32_t count, double size, bool is_signed)
+{
+	float *values = must_have(npu_graph_alloc(generator->graph, count * sizeof(float)));
+
+	for (int32_t i = 0; i < count; i++)
+		values[i] = near(generator, is_signed && one_in(generator, 4) ? -size : size, 3);
+	return values;
+}
+
+static uint32_t add_reals(struct generator *generator, int32_t count)
+{
+	struct npu_operand reals = { .type = NPU_DTYPE_FLOAT32,
+				     .shape = { 1, { count } },
+				     .data = random_reals(generator, count, 0.3, true) };
+
+	return (uint32_t)npu_graph_add_operand(generator->graph, &reals, NULL);
+}
+
+/* The draft's input becomes a new one now and then, with lines of any length. */
+static int32_t choose_lines(struct generator *generator, struct draft *draft)
+{
+	if (one_in(generator, 4)) {
+		draft->x.shape = NPU_SHAPE(
+			1, generator_between(generator, 1, 2), generator_between(generator, 1, 4),
+			one_in(generator, 4) ? LONGEST_LINE : any_size(generator, LONGEST_LINE));
+		draft->output.shape = draft->x.shape;
+		draft->inputs[0] = add_input(generator, draft->x);
+	}
+	draft->op.attr.axis = one_in(generator, 5) ? generator_between(generator, 0, 2) : 3;
+	return draft->x.shape.dims[draft->op.attr.axis];
+}
+
+static void make_softmax(struct generator *generator, struct draft *draft)
+{
+	double range = draft->x.quant.scale * (double)npu_dtype_max(draft->x.type);
+
+	choose_lines(generator, draft);
+	draft->op.type = NPU_OP_SOFTMAX;
+	draft->op.attr.beta = near(generator, 4 / range, one_in(generator, 4) ? 12 : 3);
+	if (draft->x.type == NPU_DTYPE_INT16) {
+		draft->output.quant = (struct npu_quant){ .scale = 0x1p-15F };
+		return;
+	}
+	if (one_in(generator, 3))
+		draft->output.type = NPU_DTYPE_INT16;
+	draft->output.quant = (struct npu_quant){
+		.scale = draft->output.type == NPU_DTYPE_INT16 ? 0x1p-16F : 0x1p-8F,
+		.zero_point = (int32_t)npu_dtype_min(draft->output.type),
+	};
+}
+
+static void make_norm(struct generator *generator, struct draft *draft)
+{
+	int32_t length = choose_lines(generator, draft);
+	double step = draft->x.quant.scale;
+
+	draft->op.type = one_in(generator, 2) ? NPU_OP_LAYER_NORM : NPU_OP_RMS_NORM;
+	draft->op.attr.epsilon = one_in(generator, 4) ? 0 : near(generator, step * step, 20);
+	for (int more = generator_between(generator, 0, 3); more && draft->op.input_count < 3;
+	     more--)
+		draft->inputs[draft->op.input_count++] = add_reals(generator, length);
+	draft->output = bytes_like(generator, draft->output.shape,
+				   near(generator, 4.0 / (double)npu_dtype_max(draft->x.type), 2));
+	if (one_in(generator, 2))
+		change_width(generator, draft);
+}
+
+static void make_requantize(struct generator *generator, struct draft *draft)
+{
+	draft->op.type = NPU_OP_QUANTIZE;
+	draft->output.quant.scale =
+		near(generator, draft->x.quant.scale, one_in(generator, 8) ? 20 : 1);
+	if (!one_in(generator, 4))
+		change_width(generator, draft);
+}
+
+static void make_function(struct generator *generator, struct draft *draft)
+{
+	static const enum npu_op_type types[] = { NPU_OP_LOGISTIC, NPU_OP_TANH,	      NPU_OP_GELU,
+						  NPU_OP_EXP,	   NPU_OP_RSQRT,      NPU_OP_ABS,
+						  NPU_OP_RELU6,	   NPU_OP_LEAKY_RELU, NPU_OP_RELU };
+	int kind = generator_between(generator, 0, COUNT_OF(types) - 1);
+
+	/* The curves are smooth only over a moderate range. */
+	if (kind < 5 && draft->x.type == NPU_DTYPE_INT16 &&
+	    (draft->x.quant.scale > 0x1p-8F || one_in(generator, 2))) {
+		draft->x.quant.scale = near(generator, 0x1p-12, 3);
+		draft->inputs[0] = add_input(generator, draft->x);
+	}
+	draft->op.type = types[kind];
+	draft->op.attr.alpha = near(generator, one_in(generator, 4) ? -0.2 : 0.2, 3);
+	draft->output = bytes_like(generator, draft->x.shape,
+				   near(generator, kind < 5 ? 0x1p-10 : draft->x.quant.scale, 1));
+	if (kind < 5 && draft->x.type == NPU_DTYPE_INT16)
+		draft->output.quant.zero_point = 0;
+	if (kind < 2 && draft->x.type == NPU_DTYPE_INT16)
+		draft->output.quant.scale = 0x1p-15F;
+}
+
+/* A dense layer with a 16-bit result and a scale for each channel, and the sum that takes it. */
+static void make_projection(struct generator *generator, struct draft *draft)
+{
+	int32_t depth = draft->x.shape.dims[3], outputs = random_channels(generator);
+	struct npu_operand filter = { .type = NPU_DTYPE_INT8,
+				      .shape = { 2, { outputs, depth } },
+				      .quant.scale = 0.01F / sqrtf((float)depth) };
+	float scale = draft->x.quant.scale * (float)npu_dtype_max(draft->x.type) / INT16_MAX;
+	uint32_t operands[] = { draft->inputs[0], add_random_constant(generator, filter), 0 };
+	struct npu_operation dense = { .type = NPU_OP_FULLY_CONNECTED,
+				       .input_count = 2,
+				       .inputs = operands,
+				       .output_count = 1,
+				       .outputs = &operands[2] };
+	struct npu_operand product;
+	int slot = one_in(generator, 2);
+
+	generator->type = NPU_DTYPE_INT16;
+	draft->output.shape.dims[3] = outputs;
+	product = draft->output = bytes_like(generator, draft->output.shape, 4 * scale);
+	product.quant.channel_count = outputs;
+	product.quant.axis = 3;
+	product.quant.scales = random_reals(generator, outputs, scale, false);
+	operands[2] = (uint32_t)npu_graph_add_operand(generator->graph, &product, NULL);
+	npu_attributes_init(&dense.attr);
+	dense.attr.keep_dims = 1;
+	npu_graph_add_operation(generator->graph, &dense, NULL);
+
+	draft->op.type = one_in(generator, 3) ? NPU_OP_SUB : NPU_OP_ADD;
+	draft->op.input_count = 2;
+	draft->inputs[slot] = operands[2];
+	draft->inputs[!slot] = add_input(
+		generator, bytes_like(generator, product.shape, near(generator, scale, 4)));
+}
+
+void make_math(struct generator *generator, uint64_t family, struct draft *draft)
+{
+	static void (*const makers[])(struct generator *, struct draft *) = {
+		make_softmax,  make_softmax,  make_norm,       make_norm,
+		make_function, make_function, make_requantize, make_projection,
+	};
+
+	makers[family % COUNT_OF(makers)](generator, draft);
+}
