@@ -152,7 +152,7 @@ module npu_activation_memory
       if (read_i[0].banks[b]) read_row_q <= row_of(read_i[0].address, b);
       else if (read_i[1].banks[b]) read_row_q <= row_of(read_i[1].address, b);
       else if (read_i[2].banks[b]) read_row_q <= row_of(read_i[2].address, b);
-      else read_row_q <= row_of(read_i[Store].address, b);
+      else if (read_i[Store].banks[b]) read_row_q <= row_of(read_i[Store].address, b);
 
       write_q <= '0;
       if (result_banks_q[b]) begin

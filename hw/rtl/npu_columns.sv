@@ -200,7 +200,6 @@ module npu_columns
 
     (* ram_style = "distributed" *) logic [$bits(parameters_t)-1:0] slots[Slots];
     parameters_t parameters_q;
-    operand_t [WindowRows-1:0] rows;
     operand_t [1:0] addends_q;
     logic signed [10:0] pooled;
     logic signed [30:0] binary;
@@ -208,9 +207,6 @@ module npu_columns
     logic [WindowColumns-2:0][31:0] line_q;
     scale_t scale_q;
 
-    for (genvar r = 0; r < WindowRows; r++) begin : g_row
-      assign rows[r] = !adds ? rows_i[r][c*OperandBits+:OperandBits] : r < 2 ? addends_q[r%2] : '0;
-    end
     assign sums_o[c] = sum_q;
     if (c < ScaledLanes) begin : g_scaled
       assign scales_o[c] = 64'(scale_q);
@@ -271,7 +267,9 @@ module npu_columns
         .setup_i(setup_q),
         .fire_i(vector_fire),
         .fresh_i(fresh_window_q),
-        .rows_i(rows),
+        .a_i(adds ? addends_q[0] : rows_i[0][c*OperandBits+:OperandBits]),
+        .b_i(adds ? addends_q[1] : rows_i[1][c*OperandBits+:OperandBits]),
+        .c_i(adds ? '0 : rows_i[2][c*OperandBits+:OperandBits]),
         .pooled_o(pooled),
         .binary_o(binary)
     );

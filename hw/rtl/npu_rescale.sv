@@ -130,11 +130,8 @@ module npu_rescale
     end
     // Shift by bytes and then by bits, keeping only what can survive saturation.
     if (emit_i[3]) begin
-      automatic logic [42:0] differs = product_q ^ {43{product_q[42]}};
-      automatic logic overflow = 1'b0;
-      for (int i = 0; i < 4; i++) begin
-        overflow |= shift3_q[5:3] <= 3'(i) && 8'(differs >> (17 + 8 * i)) != '0;
-      end
+      automatic logic [25:0] differs = product_q[42:17] ^ {26{product_q[42]}};
+      automatic logic overflow = (differs & {26{1'b1}} << {shift3_q[5:3], 3'b0}) != '0;
       coarse_q <= 17'(product_q >>> {shift3_q[5:3], 3'b0});
       {negative_q, overflow_q, fine_shift_q} <= {product_q[42], overflow, shift3_q[2:0]};
     end

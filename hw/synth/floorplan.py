@@ -5,8 +5,8 @@ nextpnr moves them to their rows only after it has placed the logic, which may t
 away. With them fixed, the logic gathers round them.
 
 Each row is 13 blocks of four sites. The array lies at the top, with two columns in each half of the
-chip, the weight ring between the two, and the output lanes in the middle. The activation memory lies
-at the bottom, with the same bytes of all banks in one block.
+chip, the weight ring between the two, and the output lanes in the middle. The activation memory
+lies at the bottom, with the same bytes of all banks in one block.
 """
 
 import re
