@@ -212,7 +212,8 @@ struct npu_input {
 /* For all of a layer's rows, with its weights loaded once. */
 struct npu_layer_work {
 	uint64_t cycles, weight_bytes, weight_rows;
-	int32_t row_unit; /* its stripes should be multiples of this */
+	int32_t weight_sets; /* that take turns, each for its own rows */
+	int32_t row_unit;    /* its stripes should be multiples of this */
 };
 
 struct npu_layer {

@@ -17,6 +17,7 @@ library_sources += files(
   'emit/stream.c',
   'emit/weight_code.c',
   'lower/arg_max.c',
+  'lower/attention.c',
   'lower/bilinear.c',
   'lower/bilinear_digits.c',
   'lower/block.c',

@@ -3,7 +3,7 @@ compiler_test_support = static_library('compiler-support', 'stages.c', 'emit/foo
                                        'emit/replay.c', generator_sources,
                                        dependencies: graph_test_support)
 
-foreach name, folder : {'fill': '.', 'limits': '.', 'moves': '.',
+foreach name, folder : {'attention': '.', 'fill': '.', 'limits': '.', 'moves': '.',
                         'buffers': 'schedule', 'schedule': 'schedule',
                         'split': 'schedule', 'walk': 'schedule', 'emit': 'emit', 'encode': 'emit',
                         'ring': 'emit', 'stream': 'emit'}

@@ -6,6 +6,7 @@
 #include "graph/definition.h"
 
 #define LONGEST_LINE 2048
+#define MOST_TOKENS 400
 
 enum pattern {
 	ANY_VALUE,
@@ -108,23 +109,29 @@ static int32_t choose_lines(struct generator *generator, struct draft *draft)
 	return draft->x.shape.dims[draft->op.attr.axis];
 }
 
+static struct npu_operand probabilities_of(struct generator *generator, struct npu_operand scores,
+					   struct npu_attributes *attr)
+{
+	double range = scores.quant.scale * (double)npu_dtype_max(scores.type);
+	struct npu_operand result = { .type = scores.type,
+				      .shape = scores.shape,
+				      .quant.scale = 0x1p-15F };
+
+	attr->beta = near(generator, 4 / range, one_in(generator, 4) ? 12 : 3);
+	if (scores.type == NPU_DTYPE_INT16)
+		return result;
+	if (one_in(generator, 3))
+		result.type = NPU_DTYPE_INT16;
+	result.quant.scale = result.type == NPU_DTYPE_INT16 ? 0x1p-16F : 0x1p-8F;
+	result.quant.zero_point = (int32_t)npu_dtype_min(result.type);
+	return result;
+}
+
 static void make_softmax(struct generator *generator, struct draft *draft)
 {
-	double range = draft->x.quant.scale * (double)npu_dtype_max(draft->x.type);
-
 	choose_lines(generator, draft);
 	draft->op.type = NPU_OP_SOFTMAX;
-	draft->op.attr.beta = near(generator, 4 / range, one_in(generator, 4) ? 12 : 3);
-	if (draft->x.type == NPU_DTYPE_INT16) {
-		draft->output.quant = (struct npu_quant){ .scale = 0x1p-15F };
-		return;
-	}
-	if (one_in(generator, 3))
-		draft->output.type = NPU_DTYPE_INT16;
-	draft->output.quant = (struct npu_quant){
-		.scale = draft->output.type == NPU_DTYPE_INT16 ? 0x1p-16F : 0x1p-8F,
-		.zero_point = (int32_t)npu_dtype_min(draft->output.type),
-	};
+	draft->output = probabilities_of(generator, draft->x, &draft->op.attr);
 }
 
 static void make_norm(struct generator *generator, struct draft *draft)
@@ -175,6 +182,28 @@ static void make_function(struct generator *generator, struct draft *draft)
 		draft->output.quant.scale = 0x1p-15F;
 }
 
+static struct npu_operation operation_of(enum npu_op_type type)
+{
+	struct npu_operation op = { .type = type };
+
+	npu_attributes_init(&op.attr);
+	return op;
+}
+
+static uint32_t add_binary_step(struct generator *generator, struct npu_operation op, uint32_t left,
+				uint32_t right, struct npu_operand result)
+{
+	uint32_t operands[] = { left, right,
+				(uint32_t)npu_graph_add_operand(generator->graph, &result, NULL) };
+
+	op.input_count = 2;
+	op.inputs = operands;
+	op.output_count = 1;
+	op.outputs = &operands[2];
+	npu_graph_add_operation(generator->graph, &op, NULL);
+	return operands[2];
+}
+
 /* A dense layer with a 16-bit result and a scale for each channel, and the sum that takes it. */
 static void make_projection(struct generator *generator, struct draft *draft)
 {
@@ -183,12 +212,8 @@ static void make_projection(struct generator *generator, struct draft *draft)
 				      .shape = { 2, { outputs, depth } },
 				      .quant.scale = 0.01F / sqrtf((float)depth) };
 	float scale = draft->x.quant.scale * (float)npu_dtype_max(draft->x.type) / INT16_MAX;
-	uint32_t operands[] = { draft->inputs[0], add_random_constant(generator, filter), 0 };
-	struct npu_operation dense = { .type = NPU_OP_FULLY_CONNECTED,
-				       .input_count = 2,
-				       .inputs = operands,
-				       .output_count = 1,
-				       .outputs = &operands[2] };
+	uint32_t x = draft->inputs[0], weights = add_random_constant(generator, filter);
+	struct npu_operation dense = operation_of(NPU_OP_FULLY_CONNECTED);
 	struct npu_operand product;
 	int slot = one_in(generator, 2);
 
@@ -198,23 +223,107 @@ static void make_projection(struct generator *generator, struct draft *draft)
 	product.quant.channel_count = outputs;
 	product.quant.axis = 3;
 	product.quant.scales = random_reals(generator, outputs, scale, false);
-	operands[2] = (uint32_t)npu_graph_add_operand(generator->graph, &product, NULL);
-	npu_attributes_init(&dense.attr);
 	dense.attr.keep_dims = 1;
-	npu_graph_add_operation(generator->graph, &dense, NULL);
 
 	draft->op.type = one_in(generator, 3) ? NPU_OP_SUB : NPU_OP_ADD;
 	draft->op.input_count = 2;
-	draft->inputs[slot] = operands[2];
+	draft->inputs[slot] = add_binary_step(generator, dense, x, weights, product);
 	draft->inputs[!slot] = add_input(
 		generator, bytes_like(generator, product.shape, near(generator, scale, 4)));
+}
+
+/* Makes an input that a TRANSPOSE, or nothing, turns into the tensor. */
+static uint32_t add_heads(struct generator *generator, struct npu_operand heads)
+{
+	static const int32_t orders[][4] = {
+		{ 0, 2, 1, 3 }, { 0, 2, 1, 3 }, { 0, 2, 3, 1 }, { 1, 2, 0, 3 }, { 0, 1, 3, 2 },
+	};
+	const int32_t *order = orders[generator_between(generator, 0, COUNT_OF(orders) - 1)];
+	struct npu_operation transpose = operation_of(NPU_OP_TRANSPOSE);
+	struct npu_operand input = heads;
+
+	if (one_in(generator, 4))
+		return add_parameter(generator, heads);
+	for (int axis = 0; axis < 4; axis++) {
+		transpose.attr.permutation[axis] = order[axis];
+		input.shape.dims[order[axis]] = heads.shape.dims[axis];
+	}
+	return add_step(generator, transpose, add_input(generator, input), heads);
+}
+
+/* The right operand and the result have the type. Some matrices may share their right operand. */
+static uint32_t add_product(struct generator *generator, uint32_t left, int32_t outputs,
+			    enum npu_dtype type)
+{
+	struct npu_operation product = operation_of(NPU_OP_BATCH_MATMUL);
+	struct npu_operand x = generator->graph->operands[left], right;
+	float scale = 0.01F / sqrtf((float)x.shape.dims[3]);
+	struct npu_shape shape = x.shape;
+
+	product.attr.transpose_b = one_in(generator, 2);
+	shape.dims[2 + product.attr.transpose_b] = x.shape.dims[3];
+	shape.dims[3 - product.attr.transpose_b] = outputs;
+	if (one_in(generator, 4))
+		shape.dims[one_in(generator, 2)] = 1;
+	generator->type = type;
+	right = bytes_like(generator, shape, type == NPU_DTYPE_INT16 ? scale / 256 : scale);
+	x.shape.dims[3] = outputs;
+	scale = x.quant.scale * (float)npu_dtype_max(x.type) / (float)npu_dtype_max(type);
+	return add_binary_step(generator, product, left, add_heads(generator, right),
+			       bytes_like(generator, x.shape, scale));
+}
+
+static uint32_t add_mask(struct generator *generator, uint32_t scores)
+{
+	struct npu_operand x = generator->graph->operands[scores];
+	struct npu_shape shape = x.shape;
+
+	for (int axis = 0; axis < 3; axis++)
+		if (one_in(generator, 2))
+			shape.dims[axis] = 1;
+	return add_binary_step(
+		generator, operation_of(NPU_OP_ADD), scores,
+		add_parameter(generator, bytes_like(generator, shape, x.quant.scale)),
+		bytes_like(generator, x.shape, 2 * x.quant.scale));
+}
+
+static void make_attention(struct generator *generator, struct draft *draft)
+{
+	static const int32_t order[] = { 0, 2, 1, 3 };
+	struct npu_operation softmax = operation_of(NPU_OP_SOFTMAX);
+	int32_t most = generator->extreme_bits ? MOST_TOKENS : MOST_TOKENS / 8;
+	enum npu_dtype type = draft->x.type == NPU_DTYPE_UINT8 ? NPU_DTYPE_INT8 : draft->x.type;
+	struct npu_shape shape =
+		NPU_SHAPE(generator_between(generator, 1, 2), generator_between(generator, 1, 3),
+			  any_size(generator, most), any_size(generator, 40));
+	struct npu_operand product;
+	uint32_t x;
+
+	generator->type = type;
+	x = add_heads(generator, bytes_like(generator, shape, draft->x.quant.scale));
+	x = add_product(generator, x, any_size(generator, most), type);
+	if (one_in(generator, 2))
+		x = add_mask(generator, x);
+	softmax.attr.axis = 3;
+	draft->output = probabilities_of(generator, generator->graph->operands[x], &softmax.attr);
+	x = add_step(generator, softmax, x, draft->output);
+	draft->inputs[0] = x = add_product(generator, x, any_size(generator, 40), type);
+
+	draft->op.type = NPU_OP_TRANSPOSE;
+	product = generator->graph->operands[x];
+	draft->output =
+		(struct npu_operand){ .type = type, .shape.rank = 4, .quant = product.quant };
+	for (int axis = 0; axis < 4; axis++) {
+		draft->op.attr.permutation[axis] = order[axis];
+		draft->output.shape.dims[axis] = product.shape.dims[order[axis]];
+	}
 }
 
 void make_math(struct generator *generator, uint64_t family, struct draft *draft)
 {
 	static void (*const makers[])(struct generator *, struct draft *) = {
-		make_softmax,  make_softmax,  make_norm,       make_norm,
-		make_function, make_function, make_requantize, make_projection,
+		make_softmax,  make_softmax,	make_norm,	 make_norm,	 make_function,
+		make_function, make_requantize, make_projection, make_attention,
 	};
 
 	makers[family % COUNT_OF(makers)](generator, draft);

@@ -108,21 +108,17 @@ static struct npu_filter filter_of(struct npu_lowering *lowering,
 	return filter;
 }
 
-/* Exchanges the last two axes of a tensor that has this many matrices. */
 static struct npu_storage *transpose(struct npu_lowering *lowering, struct npu_storage *from,
-				     int32_t matrices, int32_t rows)
+				     int32_t rows)
 {
-	int32_t bytes = (int32_t)npu_dtype_size(input_of(lowering, 1)->type);
-	int32_t columns = (int32_t)(from->bytes / bytes / matrices / rows);
-	struct npu_view view = {
-		3, { matrices, columns, rows }, { rows * columns, 1, columns }, 0
-	};
+	int32_t columns = (int32_t)(from->bytes / rows);
+	struct npu_view view = { 2, { columns, rows }, { 1, columns }, 0 };
 	struct npu_storage *to;
 
 	if (rows == 1 || columns == 1)
 		return from;
 	to = npu_storage_create(lowering->compiler, from->bytes);
-	npu_gather(lowering, from, &view, bytes, to, 0);
+	npu_gather(lowering, from, &view, 1, to, 0);
 	return to;
 }
 
@@ -135,7 +131,7 @@ static void set_strides(struct npu_lowering *lowering, struct npu_filter *filter
 	filter->row_stride = filter->column_stride * columns;
 	filter->output_stride = filter->weights.storage ? 1 : filter->row_stride * rows;
 	if (filter->weights.storage)
-		filter->weights.storage = transpose(lowering, filter->weights.storage, 1, outputs);
+		filter->weights.storage = transpose(lowering, filter->weights.storage, outputs);
 }
 
 static struct npu_part image_part(struct npu_lowering *lowering)
@@ -383,35 +379,113 @@ static bool check_matmul(const struct npu_lowering *lowering)
 				npu_grid_of(&lowering->output->shape).rows, NPU_MAX_PARTS));
 }
 
+/* Where a tensor's elements lie, which may be on the other side of a TRANSPOSE. */
+struct placed {
+	const struct npu_operand *home;
+	struct npu_view view; /* with all of the tensor's axes */
+};
+
+static struct placed place(const struct npu_lowering *lowering, const struct npu_operand *operand)
+{
+	const struct npu_operation *transpose = npu_state_of(lowering, operand)->transposition;
+	struct placed placed = { operand, { .rank = operand->shape.rank } };
+	bool is_result = operand == lowering->output;
+
+	if (transpose)
+		placed.home = is_result ? npu_operation_output(lowering->graph, transpose, 0)
+					: npu_operation_input(lowering->graph, transpose, 0);
+	for (int axis = 0, rank = placed.view.rank; axis < rank; axis++) {
+		int other = transpose ? transpose->attr.permutation[axis] : axis;
+
+		placed.view.dims[axis] = operand->shape.dims[axis];
+		placed.view.strides[is_result ? other : axis] = (int32_t)npu_shape_product(
+			&placed.home->shape, (is_result ? axis : other) + 1, rank);
+	}
+	return placed;
+}
+
+static struct npu_channels matrices_of(struct npu_lowering *lowering,
+				       const struct npu_operand *operand)
+{
+	int32_t bytes = (int32_t)npu_dtype_size(operand->type);
+	struct placed placed = place(lowering, operand);
+	struct npu_view *view = &placed.view;
+	int last = view->rank - 1;
+
+	if (placed.home == operand)
+		return npu_channels_of(lowering, operand);
+	for (int axis = 0; axis < last; axis++)
+		view->strides[axis] *= bytes;
+	view->dims[view->rank] = view->dims[last] * bytes;
+	view->strides[view->rank++] = view->dims[last] = 1;
+	return (struct npu_channels){ npu_map_view(lowering->compiler,
+						   npu_storage_of(lowering, placed.home), view),
+				      view->dims[last + 1], 0 };
+}
+
+/* Sets the filter's strides, and returns its view as matrices of [depth, outputs]. */
+static struct npu_view arrange_right(struct npu_lowering *lowering, struct npu_filter *filter)
+{
+	struct placed right = place(lowering, input_of(lowering, 1));
+	int32_t bytes = (int32_t)npu_dtype_size(right.home->type);
+	struct npu_view view = right.view;
+	int last = view.rank - 1;
+
+	for (int axis = last - 1; lowering->op->attr.transpose_b && axis <= last; axis++) {
+		view.dims[axis] = right.view.dims[2 * last - 1 - axis];
+		view.strides[axis] = right.view.strides[2 * last - 1 - axis];
+	}
+	filter->weights = source_of(lowering, right.home);
+	if (view.dims[last] == 1)
+		view.strides[last] = 1;
+	/* The loader wants late outputs adjacent. */
+	if (filter->weights.storage && view.strides[last] != 1) {
+		struct npu_storage *from = filter->weights.storage;
+
+		filter->weights.storage = npu_storage_create(lowering->compiler, from->bytes);
+		npu_gather(lowering, from, &view, bytes, filter->weights.storage, 0);
+		view.strides[last] = 1;
+		for (int axis = last; axis > 0; axis--)
+			view.strides[axis - 1] = view.strides[axis] * view.dims[axis];
+	}
+	filter->output_stride = (int64_t)view.strides[last] * bytes;
+	filter->depth_stride = (int64_t)view.strides[last - 1] * bytes;
+	return view;
+}
+
+static int64_t start_of_matrix(const struct npu_view *view, int32_t matrix)
+{
+	int64_t start = 0;
+
+	for (int axis = view->rank - 3; axis >= 0; matrix /= view->dims[axis--])
+		start += (int64_t)(matrix % view->dims[axis]) * view->strides[axis];
+	return start;
+}
+
 static void lower_matmul(struct npu_lowering *lowering)
 {
 	const struct npu_operand *left = lowering->input, *right = input_of(lowering, 1);
 	const struct npu_shape *shape = &lowering->output->shape;
-	struct npu_grid grid = npu_grid_of(shape), a = npu_grid_of(&left->shape),
-			b = npu_grid_of(&right->shape);
-	struct npu_part part = npu_pointwise_part(NULL, grid, npu_channels_of(lowering, left),
-						  npu_channels_of(lowering, lowering->output));
+	struct npu_grid grid = npu_grid_of(npu_shape_of(lowering, lowering->output));
+	int32_t matrix_rows = grid.rows / npu_grid_of(shape).rows;
+	struct npu_part part = npu_pointwise_part(NULL, grid, matrices_of(lowering, left),
+						  matrices_of(lowering, lowering->output));
 	struct npu_filter filter = filter_of(lowering, &part.arithmetic);
+	struct npu_view matrices = arrange_right(lowering, &filter);
 	struct npu_layer *layer = npu_begin_layer(lowering, part.out.map);
-	bool transposed = lowering->op->attr.transpose_b;
-	int64_t bytes = (int64_t)npu_dtype_size(right->type);
 
-	if (transposed && filter.weights.storage) {
-		filter.weights.storage =
-			transpose(lowering, filter.weights.storage, b.rows, b.columns);
-		transposed = false;
-	}
-	part.depth = a.channels;
-	filter.output_stride = transposed ? part.depth : bytes;
-	filter.depth_stride = transposed ? 1 : grid.channels * bytes;
-	if (b.rows > 1)
-		part.y.count = 1;
+	part.depth = npu_grid_of(&left->shape).channels;
+	part.y.in_limit = part.a.map->rows;
+	if (npu_grid_of(&right->shape).rows > 1)
+		part.y.count = matrix_rows;
 	for (; part.y.out < grid.rows; part.y.out += part.y.count) {
-		part.y.in = npu_broadcast_row(&left->shape, shape, part.y.out);
-		part.y.in_limit = a.rows;
+		int32_t matrix = part.y.out / matrix_rows;
+
+		part.y.in = npu_broadcast_row(&left->shape, shape, matrix) * matrix_rows;
 		filter.weights.offset =
-			(int64_t)npu_broadcast_row(&right->shape, shape, part.y.out) * b.columns *
-			b.channels * bytes;
+			start_of_matrix(&matrices,
+					npu_broadcast_row(&right->shape, shape, matrix)) *
+			(int64_t)npu_dtype_size(right->type);
 		npu_add_conv(lowering, layer, part, filter, 1);
 	}
 	npu_end_layer(lowering, layer);

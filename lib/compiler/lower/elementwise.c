@@ -41,11 +41,12 @@ static void lower_table(struct npu_lowering *lowering)
 	    npu_try_alias(lowering, lowering->input))
 		result->writer = tensor->writer;
 	else
-		npu_add_layer(lowering,
-			      npu_pointwise_part(npu_arithmetic_create(lowering, NPU_METHOD_SUM),
-						 npu_grid_of(&lowering->input->shape), input,
-						 npu_channels_of(lowering, lowering->output)),
-			      1);
+		npu_add_layer(
+			lowering,
+			npu_pointwise_part(npu_arithmetic_create(lowering, NPU_METHOD_SUM),
+					   npu_grid_of(npu_shape_of(lowering, lowering->input)),
+					   input, npu_channels_of(lowering, lowering->output)),
+			1);
 	result->writer->table = compose(lowering, result->writer->table, lowering->op->table);
 }
 
@@ -83,7 +84,7 @@ struct term {
 
 static struct term term_of(struct npu_lowering *lowering, const struct npu_operand *operand)
 {
-	struct term term = { npu_channels_of(lowering, operand), &operand->shape };
+	struct term term = { npu_channels_of(lowering, operand), npu_shape_of(lowering, operand) };
 	int32_t channels = npu_grid_of(&lowering->output->shape).channels;
 
 	if (term.channels.pixel_bytes != channels)
@@ -137,7 +138,7 @@ static void spread_over_columns(struct npu_lowering *lowering, struct term *term
 static void add_binary(struct npu_lowering *lowering, const struct npu_arithmetic *arithmetic,
 		       struct term a, struct term b, struct npu_channels out)
 {
-	const struct npu_shape *shape = &lowering->output->shape;
+	const struct npu_shape *shape = npu_shape_of(lowering, lowering->output);
 	struct npu_grid grid = npu_grid_of(shape);
 	struct npu_part part = npu_pointwise_part(arithmetic, grid, a.channels, out);
 	struct npu_layer *layer = npu_begin_layer(lowering, out.map);
@@ -173,7 +174,8 @@ void npu_add_binary(struct npu_lowering *lowering, const struct npu_arithmetic *
 	struct term terms[2];
 
 	for (int i = 0; i < 2; i++) {
-		terms[i] = (struct term){ npu_channels_of(lowering, inputs[i]), &inputs[i]->shape };
+		terms[i] = (struct term){ npu_channels_of(lowering, inputs[i]),
+					  npu_shape_of(lowering, inputs[i]) };
 		if (!arithmetic->routine)
 			terms[i] = term_of(lowering, inputs[i]);
 	}

@@ -32,6 +32,21 @@ int32_t npu_broadcast_row(const struct npu_shape *shape, const struct npu_shape 
 	return result;
 }
 
+const struct npu_shape *npu_shape_of(const struct npu_lowering *lowering,
+				     const struct npu_operand *operand)
+{
+	int rank = operand->shape.rank;
+	struct npu_shape *shape;
+
+	if (!lowering->has_pixel_rows || rank < 2)
+		return &operand->shape;
+	shape = NPU_ALLOCATE(lowering->compiler, struct npu_shape, 1);
+	*shape = operand->shape;
+	shape->dims[shape->rank++] = shape->dims[rank - 1];
+	shape->dims[rank - 1] = 1;
+	return shape;
+}
+
 static void bind_storage(struct npu_lowering *lowering, struct npu_storage *storage,
 			 const struct npu_operand *operand)
 {
@@ -70,7 +85,7 @@ struct npu_storage *npu_storage_of(struct npu_lowering *lowering, const struct n
 struct npu_channels npu_channels_of(struct npu_lowering *lowering,
 				    const struct npu_operand *operand)
 {
-	struct npu_grid grid = npu_grid_of(&operand->shape);
+	struct npu_grid grid = npu_grid_of(npu_shape_of(lowering, operand));
 
 	return (struct npu_channels){
 		.map = npu_map_dense(lowering->compiler, npu_storage_of(lowering, operand),

@@ -15,6 +15,11 @@ struct npu_operand_state {
 	uint32_t segment; /* that the rest is valid for */
 	struct npu_storage *storage;
 	struct npu_layer *writer; /* if one layer computes just this tensor */
+
+	/* See attention.c. */
+	bool has_pixel_rows;
+	/* The tensor never exists: a matrix product reads or writes the other side of this. */
+	const struct npu_operation *transposition;
 };
 
 /* One operation. While it is only being checked there is a reason, and no segment. */
@@ -28,6 +33,7 @@ struct npu_lowering {
 	struct npu_compiler *compiler;
 	struct npu_segment *segment;
 	struct npu_operand_state *tensors;
+	bool has_pixel_rows; /* each pixel of its tensors is a row of their maps */
 };
 
 struct npu_lowerer {
@@ -78,6 +84,9 @@ struct npu_grid npu_grid_of(const struct npu_shape *shape);
 /* The row of a tensor that a row of the output reads, when the one is broadcast to the other. */
 int32_t npu_broadcast_row(const struct npu_shape *shape, const struct npu_shape *output,
 			  int32_t row);
+/* The tensor's own, or with an axis of 1 before the last if pixels are rows. */
+const struct npu_shape *npu_shape_of(const struct npu_lowering *lowering,
+				     const struct npu_operand *operand);
 struct npu_storage *npu_storage_of(struct npu_lowering *lowering,
 				   const struct npu_operand *operand);
 struct npu_channels npu_channels_of(struct npu_lowering *lowering,

@@ -164,11 +164,11 @@ static void transpose(struct npu_lowering *lowering, struct npu_storage *from, s
 struct npu_pixel_lines npu_read_lines(struct npu_lowering *lowering)
 {
 	struct npu_storage *input = npu_storage_of(lowering, lowering->input), *transposed;
-	struct npu_shape shape = lowering->input->shape;
+	struct npu_shape shape = *npu_shape_of(lowering, lowering->input);
 	int32_t step = elements_after_axis(lowering);
 	struct npu_grid grid;
 
-	shape.rank = lowering->op->attr.axis + 1;
+	shape.rank -= lowering->input->shape.rank - 1 - lowering->op->attr.axis;
 	grid = npu_grid_of(&shape);
 	if (step == 1)
 		return (struct npu_pixel_lines){ grid, pixels_of(lowering, input, grid) };

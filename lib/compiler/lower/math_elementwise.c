@@ -143,7 +143,7 @@ static void end_unary(const struct npu_math *math)
 {
 	struct npu_lowering *lowering = math->lowering;
 
-	npu_math_map(math, npu_grid_of(&lowering->input->shape),
+	npu_math_map(math, npu_grid_of(npu_shape_of(lowering, lowering->input)),
 		     npu_channels_of(lowering, lowering->input), (struct npu_channels){ 0 },
 		     npu_channels_of(lowering, lowering->output));
 }

@@ -40,13 +40,21 @@ static void drop_lone_reshapes(struct npu_compiler *compiler, const uint32_t *ph
 			};
 }
 
-static int compare_phases(const void *a, const void *b, void *context)
+/* Operations run by phase, then by turn, and then as the graph has them. */
+struct ranks {
+	const uint32_t *phases;
+	uint32_t *turns;
+};
+
+static int compare_ranks(const void *a, const void *b, void *context)
 {
 	uint32_t first = *(const uint32_t *)a, second = *(const uint32_t *)b;
-	const uint32_t *phases = context;
+	const struct ranks *ranks = context;
 
-	if (phases[first] != phases[second])
-		return phases[first] < phases[second] ? -1 : 1;
+	if (ranks->phases[first] != ranks->phases[second])
+		return ranks->phases[first] < ranks->phases[second] ? -1 : 1;
+	if (ranks->turns[first] != ranks->turns[second])
+		return ranks->turns[first] < ranks->turns[second] ? -1 : 1;
 	return first < second ? -1 : first > second;
 }
 
@@ -79,14 +87,16 @@ struct npu_partition npu_partition_graph(struct npu_compiler *compiler)
 		.order = NPU_ALLOCATE(compiler, uint32_t, graph->operation_count),
 		.tensors = NPU_ALLOCATE(compiler, struct npu_operand_state, graph->operand_count),
 	};
+	struct ranks ranks = { partition.phases,
+			       NPU_ALLOCATE(compiler, uint32_t, graph->operation_count) };
 
 	for (uint32_t index = 0; index < graph->operation_count; index++)
-		partition.order[index] = index;
+		partition.order[index] = ranks.turns[index] = index;
 	assign_phases(compiler, partition.phases);
 	drop_lone_reshapes(compiler, partition.phases);
 	assign_phases(compiler, partition.phases);
-	qsort_r(partition.order, graph->operation_count, sizeof(uint32_t), compare_phases,
-		partition.phases);
 	mark_bound_tensors(compiler, &partition);
+	npu_find_attention(compiler, &partition, ranks.turns);
+	qsort_r(partition.order, graph->operation_count, sizeof(uint32_t), compare_ranks, &ranks);
 	return partition;
 }

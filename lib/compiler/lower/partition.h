@@ -19,4 +19,8 @@ static inline bool npu_is_engine_phase(uint32_t phase)
 /* Follows the plan's placements, but may move a lone RESHAPE to the CPU. */
 struct npu_partition npu_partition_graph(struct npu_compiler *compiler);
 
+/* Marks the tensors of each attention, and gives all of its operations the turn of the last. */
+void npu_find_attention(struct npu_compiler *compiler, struct npu_partition *partition,
+			uint32_t *turns);
+
 #endif

@@ -248,10 +248,15 @@ void npu_lower_operation(struct npu_segment *segment, struct npu_operand_state *
 {
 	struct npu_compiler *compiler = segment->compiler;
 	struct npu_lowering lowering = begin(compiler->graph, operation, &compiler->target);
+	const struct npu_operand_state *input, *output;
 
 	compiler->operation = operation;
 	lowering.compiler = compiler;
 	lowering.segment = segment;
 	lowering.tensors = tensors;
-	lowerer_of(&lowering)->lower(&lowering);
+	input = npu_state_of(&lowering, lowering.input);
+	output = npu_state_of(&lowering, lowering.output);
+	lowering.has_pixel_rows = input->has_pixel_rows || output->has_pixel_rows;
+	if (input->transposition != lowering.op && output->transposition != lowering.op)
+		lowerer_of(&lowering)->lower(&lowering);
 }

@@ -50,6 +50,17 @@ static uint64_t weight_bytes(const struct npu_part *part, const struct npu_targe
 	       (weights->filter.weights.storage ? (uint64_t)weights->terms * part->channels : 0);
 }
 
+/* Each matrix of a product has its own right-hand one. */
+static int32_t count_weight_sets(const struct npu_layer *layer)
+{
+	const struct npu_part *part = layer->parts.items;
+
+	if (!part->weights || !part->weights->filter.weights.storage || part->images > 1 ||
+	    part->y.out_step > 1)
+		return 1;
+	return MAX(npu_map_lines(layer->output) / part->y.count, 1);
+}
+
 static void link_layer(struct npu_segment *segment, struct npu_layer *layer)
 {
 	struct npu_compiler *compiler = segment->compiler;
@@ -59,6 +70,7 @@ static void link_layer(struct npu_segment *segment, struct npu_layer *layer)
 	compiler->operation = layer->operation;
 	layer->barrier = -1;
 	layer->work.row_unit = 1;
+	layer->work.weight_sets = count_weight_sets(layer);
 	NPU_FOR_EACH(input, &layer->inputs) {
 		struct npu_map *map = input->map;
 

@@ -22,7 +22,7 @@
 
 #define STATES (1 << NPU_MAX_KEPT)
 #define MAX_GROUP_LAYERS 20
-#define MAX_STREAMING_LAYERS 5 /* in a group whose weights the ring cannot hold at once */
+#define MAX_STREAMING_LAYERS 5 /* beside routines, in a group with more weights than the ring */
 #define LOOKAHEAD_LAYERS 16
 #define SMALLEST_STRIPE 1024
 
@@ -170,7 +170,7 @@ static double layers_demand(const struct search *search, struct demand *demand)
 	int tables = 0;
 
 	for (int i = search->walk.first; i < search->walk.end; i++) {
-		weight_rows += layers[i]->work.weight_rows;
+		weight_rows += layers[i]->work.weight_rows / layers[i]->work.weight_sets;
 		tables += layers[i]->table != NULL;
 	}
 	for (int i = search->walk.first; i < search->walk.end; i++) {
@@ -178,7 +178,8 @@ static double layers_demand(const struct search *search, struct demand *demand)
 		double commands =
 			(double)npu_walk_layer(walk, layer)->stripes * (double)layer->grids;
 		int loads = weight_rows > search->target->weight_rows
-				    ? npu_walk_layer(walk, layer)->stripes
+				    ? howmany(npu_walk_layer(walk, layer)->stripes,
+					      layer->work.weight_sets)
 				    : 1;
 
 		cycles += (double)layer->work.cycles + commands * COMMAND_CYCLES;
@@ -337,16 +338,17 @@ static void try_groups_from(struct search *search, int first)
 	const struct npu_segment *segment = search->schedule->segment;
 	int most = segment->compiler->options.keep_tensors ? 1 : MAX_GROUP_LAYERS;
 	int64_t budget = search->target->activation_bytes;
-	int32_t stripe_bytes = (int32_t)budget;
+	int32_t stripe_bytes = (int32_t)budget, routines = 0;
 	uint64_t weight_rows = 0;
 
 	for (int end = first + 1; end <= MIN(first + most, (int)segment->layers.count); end++) {
 		const struct npu_layer *layer = segment->layers.items[end - 1];
 
-		weight_rows += layer->work.weight_rows;
+		weight_rows += layer->work.weight_rows / layer->work.weight_sets;
+		routines += !!layer->parts.items->arithmetic->routine;
 		budget = MIN(budget, search->schedule->budgets[end - 1]);
 		if (layer->barrier >= first || (weight_rows > search->target->weight_rows &&
-						end - first > MAX_STREAMING_LAYERS))
+						end - first - routines > MAX_STREAMING_LAYERS))
 			return;
 		npu_walk_select(&search->walk, first, end);
 		if (try_stripes(search, &stripe_bytes, budget))
