@@ -10,14 +10,14 @@
 #include "hw/spec/npu_regs.h"
 
 /* A place in a map, or the way from one place to another. */
-struct npu_place {
+struct npu_offset {
 	int32_t rows, bytes;
 };
 
 /* One loop of a rearrangement, with its steps in the input and in the output. */
 struct npu_dimension {
 	int32_t size;
-	struct npu_place from, to;
+	struct npu_offset from, to;
 };
 
 /*
@@ -40,9 +40,9 @@ struct npu_shuffle {
 	struct npu_dimension columns, tiles; /* loops over blocks, within a row */
 	/* If the y axis has only one turn, the engine's loop over rows is free for another. */
 	struct npu_dimension lines;
-	struct npu_place from; /* of the first read, among the turn's rows */
-	int32_t to;	       /* the first write's byte in its row */
-	int32_t from_step;     /* bytes that each turn of the y axis adds to the reads */
+	struct npu_offset from; /* of the first read, among the turn's rows */
+	int32_t to;		/* the first write's byte in its row */
+	int32_t from_step;	/* bytes that each turn of the y axis adds to the reads */
 };
 
 /* The reads that a block takes the time of. There must be at least one for each write. */

@@ -9,49 +9,49 @@
 #define ADDRESS_MASK ((1 << 20) - 1)
 
 /* One command: some turns of the y axis, and of each block some of the rows. */
-struct piece {
+struct share {
 	int32_t turn, turns;
 	int32_t row, rows;
 };
 
-/* Finds the piece that starts at or after *next, and moves that past it. */
-static bool next_piece(const struct npu_part *part, int32_t *next, int32_t end, struct piece *piece)
+/* Finds the share that starts at or after *next, and moves that past it. */
+static bool next_share(const struct npu_part *part, int32_t *next, int32_t end, struct share *share)
 {
 	const struct npu_axis *y = &part->y;
 	int32_t height = npu_block_output_rows(&part->shuffle->block);
 	int32_t slots = part->out.map->lodging.buffer->rows, top, first;
 
-	piece->turn = howmany(MAX(*next - y->out - height + 1, 0), y->out_step);
-	top = y->out + piece->turn * y->out_step;
+	share->turn = howmany(MAX(*next - y->out - height + 1, 0), y->out_step);
+	top = y->out + share->turn * y->out_step;
 	first = MAX(*next, top);
-	if (piece->turn >= y->count || first >= end)
+	if (share->turn >= y->count || first >= end)
 		return false;
 	end = MIN(end, first + slots - first % slots);
-	piece->row = first - top;
-	piece->rows = MIN(top + height, end) - first;
-	piece->turns = piece->rows < height ? 1 : (end - top - height) / y->out_step + 1;
-	piece->turns = MIN(MIN(piece->turns, y->count - piece->turn), UINT16_MAX + 1);
-	*next = first + (piece->turns - 1) * y->out_step + piece->rows;
+	share->row = first - top;
+	share->rows = MIN(top + height, end) - first;
+	share->turns = share->rows < height ? 1 : (end - top - height) / y->out_step + 1;
+	share->turns = MIN(MIN(share->turns, y->count - share->turn), UINT16_MAX + 1);
+	*next = first + (share->turns - 1) * y->out_step + share->rows;
 	return true;
 }
 
-static uint64_t worst_cycles(const struct npu_part *part, const struct piece *piece)
+static uint64_t worst_cycles(const struct npu_part *part, const struct share *share)
 {
-	return npu_shuffle_cycles(part->shuffle) * piece->turns + part->shuffle->tiles.size +
+	return npu_shuffle_cycles(part->shuffle) * share->turns + part->shuffle->tiles.size +
 	       COMMAND_WORST_CYCLES;
 }
 
 uint64_t npu_shuffle_worst_cycles(const struct npu_part *part, const struct npu_portion *portion)
 {
 	uint64_t cycles = 0;
-	struct piece piece;
+	struct share share;
 
-	for (int32_t row = portion->first_row; next_piece(part, &row, portion->end_row, &piece);)
-		cycles += worst_cycles(part, &piece);
+	for (int32_t row = portion->first_row; next_share(part, &row, portion->end_row, &share);)
+		cycles += worst_cycles(part, &share);
 	return cycles;
 }
 
-static int64_t ring_offset(const struct npu_map *map, struct npu_place place)
+static int64_t ring_offset(const struct npu_map *map, struct npu_offset place)
 {
 	int64_t size = (int64_t)map->lodging.buffer->rows * map->spacing.pitch;
 
@@ -59,35 +59,35 @@ static int64_t ring_offset(const struct npu_map *map, struct npu_place place)
 }
 
 /* What the engine's loop over rows does. */
-static struct npu_dimension row_loop(const struct npu_part *part, const struct piece *piece)
+static struct npu_dimension row_loop(const struct npu_part *part, const struct share *share)
 {
 	if (part->y.count == 1)
 		return part->shuffle->lines;
-	return (struct npu_dimension){ piece->turns,
+	return (struct npu_dimension){ share->turns,
 				       { part->y.in_step, part->shuffle->from_step },
 				       { part->y.out_step, 0 } };
 }
 
 /* Reads that only make time for writes count as padding, and so use no bank. */
-static struct npu_compute encode_reads(const struct npu_part *part, const struct piece *piece,
+static struct npu_compute encode_reads(const struct npu_part *part, const struct share *share,
 				       const struct npu_target *target)
 {
 	const struct npu_shuffle *shuffle = part->shuffle;
 	const struct npu_block *block = &shuffle->block;
 	const struct npu_map *map = part->a.map;
-	struct npu_place start = { part->y.in + shuffle->from.rows + piece->turn * part->y.in_step,
-				   shuffle->from.bytes + piece->turn * shuffle->from_step };
+	struct npu_offset start = { part->y.in + shuffle->from.rows + share->turn * part->y.in_step,
+				    shuffle->from.bytes + share->turn * shuffle->from_step };
 
 	return (struct npu_compute){
 		.a_base = (npu_row_address(map, 0) +
-			   (int64_t)piece->row * block->writes[1].from.bytes) &
+			   (int64_t)share->row * block->writes[1].from.bytes) &
 			  ADDRESS_MASK,
 		.a_size = (int64_t)map->lodging.buffer->rows * map->spacing.pitch,
 		.a_row = ring_offset(map, start),
 		.channels_last = (int64_t)(shuffle->tiles.size - 1) * target->columns,
 		.a_tile_step = shuffle->tiles.from.bytes,
-		.rows_last = row_loop(part, piece).size - 1,
-		.a_row_step = ring_offset(map, row_loop(part, piece).from),
+		.rows_last = row_loop(part, share).size - 1,
+		.a_row_step = ring_offset(map, row_loop(part, share).from),
 		.columns_last = shuffle->columns.size - 1,
 		.x_step = shuffle->columns.from.bytes,
 		.kernel_rows_last = npu_block_cycles(block) / block->reads[0].size - 1,
@@ -119,17 +119,17 @@ static int64_t step_from_last(int64_t *reach, int64_t count, int64_t step)
 }
 
 static bool encode_writes(struct npu_compute *command, const struct npu_part *part,
-			  const struct piece *piece, int32_t first_row)
+			  const struct share *share, int32_t first_row)
 {
 	const struct npu_shuffle *shuffle = part->shuffle;
 	const struct npu_block *block = &shuffle->block;
 	const struct npu_dimension *inner = &block->writes[0], *outer = &block->writes[1];
-	struct npu_dimension rows = row_loop(part, piece);
+	struct npu_dimension rows = row_loop(part, share);
 	int64_t pitch = part->out.map->spacing.pitch, reach = 0;
 	struct npu_shuffle_fields fields = {
 		.bytes_last = block->bytes - 1,
 		.inner_last = inner->size - 1,
-		.outer_last = (outer->to.rows ? piece->rows : outer->size) - 1,
+		.outer_last = (outer->to.rows ? share->rows : outer->size) - 1,
 		.read_turn = block->read_turn,
 		.inner_turn = inner->from.bytes & (NPU_LANES - 1),
 		.outer_turn = outer->from.bytes & (NPU_LANES - 1),
@@ -155,19 +155,19 @@ void npu_encode_shuffle(struct npu_stream *stream, const struct npu_part *part,
 			const struct npu_portion *portion)
 {
 	const struct npu_axis *y = &part->y;
-	struct piece piece;
+	struct share share;
 
-	for (int32_t row = portion->first_row; next_piece(part, &row, portion->end_row, &piece);) {
-		struct npu_compute command = encode_reads(part, &piece, &stream->compiler->target);
-		int32_t first_row = y->out + piece.turn * y->out_step + piece.row;
-		int32_t first_in = y->in + piece.turn * y->in_step;
-		int32_t last_in = first_in + (piece.turns - 1) * y->in_step;
+	for (int32_t row = portion->first_row; next_share(part, &row, portion->end_row, &share);) {
+		struct npu_compute command = encode_reads(part, &share, &stream->compiler->target);
+		int32_t first_row = y->out + share.turn * y->out_step + share.row;
+		int32_t first_in = y->in + share.turn * y->in_step;
+		int32_t last_in = first_in + (share.turns - 1) * y->in_step;
 
-		if (!encode_writes(&command, part, &piece, first_row))
+		if (!encode_writes(&command, part, &share, first_row))
 			npu_compiler_fail(stream->compiler, "a shuffle does not fit its command");
 		npu_touch_rows(stream, NPU_UNIT_COMPUTE, part->a.map, MIN(first_in, last_in),
 			       MAX(first_in, last_in) + npu_axis_span(y), false);
 		npu_touch_rows(stream, NPU_UNIT_COMPUTE, part->out.map, first_row, row, true);
-		npu_stream_compute(stream, &command, worst_cycles(part, &piece));
+		npu_stream_compute(stream, &command, worst_cycles(part, &share));
 	}
 }

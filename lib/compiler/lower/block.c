@@ -13,7 +13,7 @@
 
 #include "compiler/lower/move.h"
 
-struct search {
+struct block_search {
 	const struct npu_move *move;
 	const struct npu_target *target;
 	npu_block_pricer *price;
@@ -28,7 +28,7 @@ struct search {
 };
 
 /* Turns the reads so that no two of a write's bytes lie in one bank, unless they are one byte. */
-static bool assign_banks(const struct search *search, struct npu_block *block, int32_t lead)
+static bool assign_banks(const struct block_search *search, struct npu_block *block, int32_t lead)
 {
 	for (block->read_turn = 0; block->read_turn < search->banks; block->read_turn++) {
 		uint32_t used = 0;
@@ -52,7 +52,7 @@ static bool assign_banks(const struct search *search, struct npu_block *block, i
 	return false;
 }
 
-static void consider(struct search *search)
+static void consider(struct block_search *search)
 {
 	const struct npu_dimension *writes = search->fit.block.writes;
 	struct npu_block_fit fit;
@@ -80,11 +80,11 @@ static bool is_promising(int32_t count, int32_t most, int32_t size)
 	       (size % count == 0 && 2 * count > most);
 }
 
-static void choose_writes(struct search *search, int level, int32_t room);
+static void choose_writes(struct block_search *search, int level, int32_t room);
 
 /* With this loop of writes, a block covers so many turns of one of the move's loops. */
-static void try_writes(struct search *search, int level, int32_t room, struct npu_dimension writes,
-		       int loop, int32_t turns)
+static void try_writes(struct block_search *search, int level, int32_t room,
+		       struct npu_dimension writes, int loop, int32_t turns)
 {
 	int32_t before = search->fit.turns[loop];
 
@@ -98,7 +98,7 @@ static void try_writes(struct search *search, int level, int32_t room, struct np
 }
 
 /* Writes that overlap can cover a short loop, where whole ones would leave something over. */
-static void try_overlaps(struct search *search, int32_t room, int32_t most_writes)
+static void try_overlaps(struct block_search *search, int32_t room, int32_t most_writes)
 {
 	int loop = search->move->rank - search->write_loops;
 	const struct npu_dimension *whole = &search->move->loops[loop];
@@ -111,7 +111,7 @@ static void try_overlaps(struct search *search, int32_t room, int32_t most_write
 }
 
 /* Chooses the loops of writes from this level out, within the room that the reads have to spare. */
-static void choose_writes(struct search *search, int level, int32_t room)
+static void choose_writes(struct block_search *search, int level, int32_t room)
 {
 	struct npu_block *block = &search->fit.block;
 	int32_t most_writes = NPU_SHUFFLE_READS - NPU_SHUFFLE_READS % block->reads[0].size;
@@ -143,26 +143,26 @@ static void choose_writes(struct search *search, int level, int32_t room)
 }
 
 /* The outer loop of reads follows one of the move's loops, or none, and the inner one a step. */
-static void try_reads(struct search *search, int outer, int32_t step)
+static void try_reads(struct block_search *search, int outer, int32_t step)
 {
 	const struct npu_move *move = search->move;
 	struct npu_block_fit *fit = &search->fit;
 	struct npu_dimension *reads = fit->block.reads;
 	int32_t offsets[NPU_LANES], outer_reads[NPU_LANES], furthest = 0, reach = 0;
 
-	fit->first_read = (struct npu_place){ 0 };
+	fit->first_read = (struct npu_offset){ 0 };
 	reads[1] = (struct npu_dimension){ .size = 1 };
 	offsets[0] = outer_reads[0] = 0;
 	for (int i = move->rank - 1, known = 1; i >= move->rank - search->write_loops; i--) {
-		struct npu_place from = move->loops[i].from;
+		struct npu_offset from = move->loops[i].from;
 		int32_t turns = fit->turns[i];
 		bool descends = from.rows < 0 || from.bytes < 0;
 
 		if (from.rows && i != outer)
 			return;
 		if (descends)
-			fit->first_read = npu_place_after(fit->first_read, from, turns - 1);
-		from = (struct npu_place){ abs(from.rows), abs(from.bytes) };
+			fit->first_read = npu_offset_after(fit->first_read, from, turns - 1);
+		from = (struct npu_offset){ abs(from.rows), abs(from.bytes) };
 		if (i == outer)
 			reads[1] = (struct npu_dimension){ .size = turns, .from = from };
 		for (int byte = known * turns - 1; byte >= 0; byte--) {
@@ -190,7 +190,7 @@ static void try_reads(struct search *search, int outer, int32_t step)
 }
 
 /* One read may cover all of the inner loop, or so many turns of one of the move's loops. */
-static void choose_reads(struct search *search)
+static void choose_reads(struct block_search *search)
 {
 	const struct npu_move *move = search->move;
 	int first = move->rank - search->write_loops;
@@ -212,13 +212,13 @@ static void choose_reads(struct search *search)
 double npu_find_block(const struct npu_move *move, const struct npu_target *target,
 		      npu_block_pricer *price, struct npu_block_fit *best)
 {
-	struct search search = { .move = move,
-				 .target = target,
-				 .price = price,
-				 .banks = npu_target_shuffle_bytes(target),
-				 .fit.block.bytes = 1,
-				 .best = best,
-				 .lowest = INFINITY };
+	struct block_search search = { .move = move,
+				       .target = target,
+				       .price = price,
+				       .banks = npu_target_shuffle_bytes(target),
+				       .fit.block.bytes = 1,
+				       .best = best,
+				       .lowest = INFINITY };
 
 	for (int i = 0; i < move->rank; i++)
 		search.fit.turns[i] = 1;

@@ -38,12 +38,12 @@ struct plan {
 	double cycles;
 };
 
-static struct npu_place *step_of(struct npu_dimension *loop, int side)
+static struct npu_offset *step_of(struct npu_dimension *loop, int side)
 {
 	return side == INPUT ? &loop->from : &loop->to;
 }
 
-static struct npu_place *start_of(struct npu_move *move, int side)
+static struct npu_offset *start_of(struct npu_move *move, int side)
 {
 	return side == INPUT ? &move->from : &move->to;
 }
@@ -67,18 +67,18 @@ static bool cut_loop(struct npu_move *move, int loop, int32_t turns)
 static bool lay_in_rows(struct plan *plan, int side, int32_t row_bytes)
 {
 	struct npu_move *move = &plan->move;
-	struct npu_place *start = start_of(move, side);
+	struct npu_offset *start = start_of(move, side);
 	int64_t lowest = start->bytes % row_bytes, highest = lowest;
 
-	*start = (struct npu_place){ start->bytes / row_bytes, start->bytes % row_bytes };
+	*start = (struct npu_offset){ start->bytes / row_bytes, start->bytes % row_bytes };
 	*row_bytes_of(move, side) = row_bytes;
 	for (int i = 0; i < move->rank; i++) {
-		struct npu_place *step = step_of(&move->loops[i], side);
+		struct npu_offset *step = step_of(&move->loops[i], side);
 		int64_t distance = abs(step->bytes), reach;
 
 		plan->in_tile[i] = !distance || distance % row_bytes;
 		if (!plan->in_tile[i])
-			*step = (struct npu_place){ step->bytes / row_bytes, 0 };
+			*step = (struct npu_offset){ step->bytes / row_bytes, 0 };
 		else if (distance * (move->loops[i].size - 1) >= row_bytes &&
 			 (row_bytes % distance ||
 			  !cut_loop(move, i, (int32_t)(row_bytes / distance))))
@@ -96,7 +96,7 @@ static int shortest_step(struct npu_move *move, int side, uint64_t mask)
 	int shortest = -1;
 
 	for (int i = move->rank - 1; i >= 0; i--) {
-		const struct npu_place *step = step_of(&move->loops[i], side);
+		const struct npu_offset *step = step_of(&move->loops[i], side);
 		int64_t distance = ((int64_t)abs(step->rows) << 32) + abs(step->bytes);
 
 		if (mask >> i & 1 && distance < least) {
@@ -132,7 +132,7 @@ static bool lay_in_window(struct plan *plan, int side, int leading)
 {
 	struct npu_move *move = &plan->move;
 	struct npu_view *view = &plan->windows[side];
-	struct npu_place *start = start_of(move, side);
+	struct npu_offset *start = start_of(move, side);
 	struct npu_dimension runs = { .size = 1 };
 	uint64_t masks[2] = { 0 };
 	int32_t rows = 1;
@@ -168,11 +168,11 @@ static bool lay_in_window(struct plan *plan, int side, int leading)
 	}
 	for (uint64_t *mask = masks; mask < masks + 2; mask++) {
 		while ((i = shortest_step(move, leading, *mask)) >= 0) {
-			struct npu_place *step = step_of(&move->loops[i], side);
+			struct npu_offset *step = step_of(&move->loops[i], side);
 
 			if (!prepend_axis(view, move->loops[i].size, step->bytes))
 				return false;
-			*step = (struct npu_place){ rows, 0 };
+			*step = (struct npu_offset){ rows, 0 };
 			rows *= move->loops[i].size;
 			*mask &= ~(UINT64_C(1) << i);
 		}

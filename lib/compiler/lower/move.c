@@ -35,7 +35,7 @@ static int by_output_step(const void *first, const void *second)
 	return a->to.rows != b->to.rows ? b->to.rows - a->to.rows : b->to.bytes - a->to.bytes;
 }
 
-static bool continues(struct npu_place outer, struct npu_place inner, int64_t size)
+static bool continues(struct npu_offset outer, struct npu_offset inner, int64_t size)
 {
 	return outer.rows == inner.rows * size && outer.bytes == inner.bytes * size;
 }
@@ -65,13 +65,13 @@ struct npu_move npu_move_trim(struct npu_move *move, int loop, int32_t turns)
 
 	rest.loops[loop].size %= turns;
 	whole->size -= rest.loops[loop].size;
-	rest.from = npu_place_after(rest.from, whole->from, whole->size);
-	rest.to = npu_place_after(rest.to, whole->to, whole->size);
+	rest.from = npu_offset_after(rest.from, whole->from, whole->size);
+	rest.to = npu_offset_after(rest.to, whole->to, whole->size);
 	return rest;
 }
 
 /* The loops of a command, and those that are left for parts. */
-struct nest {
+struct command_loops {
 	struct npu_dimension rows, columns, tiles;
 	struct npu_dimension lines; /* for the shuffler, in place of rows */
 	struct npu_move others;
@@ -144,33 +144,33 @@ static struct npu_dimension take_longest(struct npu_move *move, enum role role, 
 	return taken;
 }
 
-static int64_t count_stripes(const struct nest *nest, int64_t bytes)
+static int64_t count_stripes(const struct command_loops *nest, int64_t bytes)
 {
 	return MIN(nest->rows.size, 1 + bytes / STRIPE_BYTES);
 }
 
-static double command_cycles(const struct nest *nest, int64_t bytes)
+static double command_cycles(const struct command_loops *nest, int64_t bytes)
 {
 	return (double)npu_move_bytes(&nest->others) * (double)count_stripes(nest, bytes) *
 	       COMMAND_CYCLES;
 }
 
 /* The place of the part with this number. */
-static void locate_part(const struct npu_move *others, int64_t number, struct npu_place *from,
-			struct npu_place *to)
+static void locate_part(const struct npu_move *others, int64_t number, struct npu_offset *from,
+			struct npu_offset *to)
 {
 	*from = others->from;
 	*to = others->to;
 	for (int i = others->rank - 1; i >= 0; number /= others->loops[i--].size) {
 		const struct npu_dimension *loop = &others->loops[i];
 
-		*from = npu_place_after(*from, loop->from, (int32_t)(number % loop->size));
-		*to = npu_place_after(*to, loop->to, (int32_t)(number % loop->size));
+		*from = npu_offset_after(*from, loop->from, (int32_t)(number % loop->size));
+		*to = npu_offset_after(*to, loop->to, (int32_t)(number % loop->size));
 	}
 }
 
-static struct npu_axis rows_axis(const struct npu_dimension *rows, struct npu_place from,
-				 struct npu_place to, const struct npu_map *input)
+static struct npu_axis rows_axis(const struct npu_dimension *rows, struct npu_offset from,
+				 struct npu_offset to, const struct npu_map *input)
 {
 	struct npu_axis y = npu_axis_identity(rows->size);
 
@@ -183,9 +183,9 @@ static struct npu_axis rows_axis(const struct npu_dimension *rows, struct npu_pl
 }
 
 /* Its tiles are the bytes of a run. */
-static struct nest nest_of_copy(const struct npu_move *move)
+static struct command_loops nest_of_copy(const struct npu_move *move)
 {
-	struct nest nest = { .tiles = once, .others = *move };
+	struct command_loops nest = { .tiles = once, .others = *move };
 	struct npu_dimension *last = &nest.others.loops[MAX(move->rank - 1, 0)];
 
 	if (move->rank && last->from.bytes == 1 && last->to.bytes == 1) {
@@ -199,7 +199,7 @@ static struct nest nest_of_copy(const struct npu_move *move)
 
 static double copy_cycles(const struct npu_move *move, const struct npu_target *target)
 {
-	struct nest nest = nest_of_copy(move);
+	struct command_loops nest = nest_of_copy(move);
 	int64_t bytes = npu_move_bytes(move);
 	int64_t vectors = bytes / nest.tiles.size * howmany(nest.tiles.size, target->columns);
 
@@ -210,7 +210,7 @@ static double copy_cycles(const struct npu_move *move, const struct npu_target *
 static void add_copies(struct npu_lowering *lowering, const struct npu_move *move,
 		       struct npu_layer *layer, struct npu_map *input)
 {
-	struct nest nest = nest_of_copy(move);
+	struct command_loops nest = nest_of_copy(move);
 	int32_t in_pixel = pixel_bytes(nest.columns.from.bytes, input->row_bytes);
 	int32_t out_pixel = pixel_bytes(nest.columns.to.bytes, layer->output->row_bytes);
 	struct npu_part part = {
@@ -225,7 +225,7 @@ static void add_copies(struct npu_lowering *lowering, const struct npu_move *mov
 		part.x.out_step = nest.columns.to.bytes / out_pixel;
 	}
 	for (int64_t number = 0; number < npu_move_bytes(&nest.others); number++) {
-		struct npu_place from, to;
+		struct npu_offset from, to;
 
 		locate_part(&nest.others, number, &from, &to);
 		part.y = rows_axis(&nest.rows, from, to, input);
@@ -242,8 +242,8 @@ static void read_forwards(struct npu_move *move, struct npu_dimension *loop)
 {
 	if (loop->from.bytes >= 0)
 		return;
-	move->from = npu_place_after(move->from, loop->from, loop->size - 1);
-	move->to = npu_place_after(move->to, loop->to, loop->size - 1);
+	move->from = npu_offset_after(move->from, loop->from, loop->size - 1);
+	move->to = npu_offset_after(move->to, loop->to, loop->size - 1);
 	loop->from.bytes = -loop->from.bytes;
 	loop->to.bytes = -loop->to.bytes;
 }
@@ -259,12 +259,12 @@ static void give_up_loop(struct npu_move *others, struct npu_dimension *loop)
 	}
 }
 
-static void find_nest_of_blocks(struct nest *nest, const struct npu_move *move,
+static void find_nest_of_blocks(struct command_loops *nest, const struct npu_move *move,
 				const struct npu_block_fit *fit, const struct npu_target *target)
 {
 	struct npu_move *others = &nest->others;
 
-	others->from = npu_place_after(move->from, fit->first_read, 1);
+	others->from = npu_offset_after(move->from, fit->first_read, 1);
 	others->to = move->to;
 	others->rank = move->rank;
 	for (int i = 0; i < move->rank; i++)
@@ -289,7 +289,7 @@ static double price_blocks(const struct npu_move *move, const struct npu_block_f
 			   const struct npu_target *target)
 {
 	double cycles = npu_block_cycles(&fit->block), kinds = 1;
-	struct nest nest;
+	struct command_loops nest;
 
 	for (int i = 0; i < move->rank; i++) {
 		int32_t blocks = howmany(move->loops[i].size, fit->turns[i]);
@@ -313,7 +313,7 @@ static void add_blocks(struct npu_lowering *lowering, const struct npu_move *mov
 		.out = { layer->output, layer->output->row_bytes, 0 },
 		.channels = 1,
 	};
-	struct nest nest;
+	struct command_loops nest;
 	int32_t line_rows;
 
 	find_nest_of_blocks(&nest, move, fit, lowering->target);
@@ -321,7 +321,7 @@ static void add_blocks(struct npu_lowering *lowering, const struct npu_move *mov
 	for (int64_t number = 0; number < npu_move_bytes(&nest.others); number++) {
 		struct npu_shuffle *shuffle =
 			NPU_ALLOCATE(lowering->compiler, struct npu_shuffle, 1);
-		struct npu_place from, to;
+		struct npu_offset from, to;
 
 		locate_part(&nest.others, number, &from, &to);
 		*shuffle = (struct npu_shuffle){

@@ -9,28 +9,28 @@
 #define NPU_MAX_MOVE_RANK (2 * NPU_MAX_VIEW_RANK)
 
 struct npu_move {
-	struct npu_place from, to; /* of its first byte */
+	struct npu_offset from, to; /* of its first byte */
 	int32_t from_row_bytes, to_row_bytes;
 	int rank;
 	struct npu_dimension loops[NPU_MAX_MOVE_RANK];
 };
 
-static inline struct npu_place npu_place_after(struct npu_place place, struct npu_place step,
-					       int32_t steps)
+static inline struct npu_offset npu_offset_after(struct npu_offset place, struct npu_offset step,
+						 int32_t steps)
 {
-	return (struct npu_place){ place.rows + steps * step.rows,
-				   place.bytes + steps * step.bytes };
+	return (struct npu_offset){ place.rows + steps * step.rows,
+				    place.bytes + steps * step.bytes };
 }
 
 /* A loop of so many turns, each of which is some steps of another. */
 static inline struct npu_dimension npu_every(struct npu_dimension loop, int32_t steps, int32_t size)
 {
-	const struct npu_place none = { 0 };
+	const struct npu_offset none = { 0 };
 
 	if (size == 1)
 		return (struct npu_dimension){ .size = 1 };
-	return (struct npu_dimension){ size, npu_place_after(none, loop.from, steps),
-				       npu_place_after(none, loop.to, steps) };
+	return (struct npu_dimension){ size, npu_offset_after(none, loop.from, steps),
+				       npu_offset_after(none, loop.to, steps) };
 }
 
 /* The loop over the whole groups of so many turns. */
@@ -53,7 +53,7 @@ double npu_add_move(struct npu_lowering *lowering, struct npu_move move, struct 
 struct npu_block_fit {
 	struct npu_block block;
 	int32_t turns[NPU_MAX_MOVE_RANK];
-	struct npu_place first_read; /* from the block's first byte */
+	struct npu_offset first_read; /* from the block's first byte */
 };
 
 typedef double npu_block_pricer(const struct npu_move *move, const struct npu_block_fit *fit,
