@@ -26,6 +26,7 @@ static const struct npu_target usual_engine = {
 	.adds = 1,
 	.parks = 1,
 	.shuffles = 1,
+	.math_lanes = 8,
 };
 
 static bool computes_in_float(const struct npu_graph *graph)

@@ -124,7 +124,7 @@ class QuantizeTest(unittest.TestCase):
     @unittest.skipUnless(SHARED.is_dir(), "there is no corpus")
     def test_outside_models(self):
         for name, left_to_cpu in [
-            ("corpus/models/tiny_resnet8_float", ["QUANTIZE", "SOFTMAX", "DEQUANTIZE"]),
+            ("corpus/models/tiny_resnet8_float", ["QUANTIZE", "DEQUANTIZE", "SOFTMAX"]),
             ("converted/effnet_dynrange", None),
             ("converted/unet_dynrange", None),
             ("converted/text_dynrange", None),
