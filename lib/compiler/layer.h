@@ -376,6 +376,8 @@ double npu_part_likely_cycles(const struct npu_part *part, const struct npu_targ
 
 /* Whether npu_segment_split() would leave the layer whole. This finds the layer's inputs. */
 bool npu_layer_fits(struct npu_compiler *compiler, struct npu_layer *layer);
+/* Whether it would still cut the channels, so that no weights are loaded again for each stripe. */
+bool npu_layer_reloads_weights(const struct npu_compiler *compiler, const struct npu_layer *layer);
 /* Cuts chains of layers on wide images into strips of columns. */
 void npu_segment_cut_strips(struct npu_segment *segment);
 /* Gives layers with long rows maps of shorter ones. */

@@ -137,6 +137,8 @@ static void mark_inputs_read_whole(const struct npu_layer *layer)
 
 static bool stays_whole(struct npu_compiler *compiler, struct npu_layer *layer)
 {
+	if (npu_layer_reloads_weights(compiler, layer))
+		return true;
 	return (!can_fold(layer) || layer->output->folding.is_read_whole) &&
 	       (!longest_line(layer, &compiler->target) || npu_layer_fits(compiler, layer));
 }

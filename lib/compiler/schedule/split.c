@@ -94,7 +94,7 @@ static bool part_reloads_weights(const struct npu_target *target, const struct n
 	return pieces * input < stripes * weights;
 }
 
-static bool reloads_weights(const struct npu_compiler *compiler, const struct npu_layer *layer)
+bool npu_layer_reloads_weights(const struct npu_compiler *compiler, const struct npu_layer *layer)
 {
 	NPU_FOR_EACH(part, &layer->parts)
 		if (npu_holds_sums(&part->arithmetic->out) &&
@@ -266,7 +266,7 @@ static void split_part(struct splitter *splitter, const struct npu_layer *whole,
 		npu_compiler_give_up(compiler, "it would be cut into more than %d pieces",
 				     MAX_PIECES);
 	part = layer->parts.items;
-	if (tiles > 1 && reloads_weights(compiler, layer))
+	if (tiles > 1 && npu_layer_reloads_weights(compiler, layer))
 		split_channels(splitter, whole, part);
 	else if (npu_layer_fits(compiler, layer))
 		*NPU_APPEND(compiler, &splitter->result) = layer;
@@ -308,7 +308,8 @@ void npu_segment_split(struct npu_segment *segment)
 	NPU_FOR_EACH(layer, &segment->layers) {
 		compiler->operation = (*layer)->operation;
 		if ((*layer)->output->folding.folds ||
-		    (npu_layer_fits(compiler, *layer) && !reloads_weights(compiler, *layer) &&
+		    (npu_layer_fits(compiler, *layer) &&
+		     !npu_layer_reloads_weights(compiler, *layer) &&
 		     !skips_pixels(compiler, *layer)))
 			*NPU_APPEND(compiler, &splitter.result) = *layer;
 		else
