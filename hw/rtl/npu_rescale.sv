@@ -145,6 +145,7 @@ module npu_rescale
       {too_low_q, too_high_q} <= {saturates_q && doubled_q < 0, saturates_q && doubled_q >= 0};
     end
     if (emit_i[ClampStage]) clamped_q <= clamped();
-    if (emit_i[7]) result_o <= setup_i.use_table ? entry : clamped_q;
   end
+
+  always_ff @(posedge clk_i) if (emit_i[7]) result_o <= setup_i.use_table ? entry : clamped_q;
 endmodule
