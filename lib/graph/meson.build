@@ -26,6 +26,7 @@ vectorised_sources += files(
   'passes/layout/regions.c',
   'passes/layout/rules.c',
   'passes/layout/transposes.c',
+  'passes/pairs/functions.c',
   'passes/pairs/layers.c',
   'passes/pairs/pairs.c',
   'passes/pairs/sources.c',

@@ -61,6 +61,14 @@ def conv(q, **attributes):
     return q("Conv", image(q), q.weights(16, 8, 3, 3), q.floats(16), **attributes)
 
 
+def with_dead_channels(q):
+    scales = np.float32([1e-8, 5e-8, 1e-3, 1e-3])
+    stored = q.bytes(4, 8, 3, 3, dtype=np.int8), np.int32([-(2**31), 2**31 - 1, 5, 9])
+    filters = q("DequantizeLinear", stored[0], q.encoding(scales)[0], axis=0)
+    bias = q("DequantizeLinear", stored[1], q.encoding(0.02 * scales)[0], axis=0)
+    return q("Conv", image(q), filters, bias)
+
+
 def other_type(q):
     return np.int8 if q.dtype == np.uint8 else np.uint8
 
@@ -90,6 +98,8 @@ LAYERS = {
         "AveragePool", image(q, scale=0.07), kernel_shape=[3, 3], pads=[1] * 4, count_include_pad=1
     ),
     "global pool": lambda q: q("GlobalAveragePool", image(q, scale=0.2)),
+    "mean of a function": lambda q: q("ReduceMean", q("HardSwish", image(q, scale=0.08)), axes=[3]),
+    "dead channels": with_dead_channels,
     "resize": lambda q: q("Resize", image(q), None, np.float32([1, 1, 2, 2])),
     "hard swish and flatten": lambda q: q("Flatten", q("HardSwish", image(q))),
     "pad": lambda q: q("Pad", image(q), np.int64([0, 0, 1, 1, 0, 0, 1, 1])),

@@ -6,6 +6,8 @@
 
 #include "graph/passes/pairs/pairs.h"
 
+#define MAX_BIAS_STEPS (1 << 30) /* leaves the other half of an int32 to the products */
+
 static const struct npu_operand *operand_at(const struct npu_node *node, int index)
 {
 	return &node->graph->operands[index];
@@ -54,32 +56,87 @@ static int data_source(const struct npu_node *node, uint32_t operand, int target
 	return npu_requantize(node, source, like);
 }
 
-/* The bias in steps of the products. Whatever form the model has it in, it is made anew. */
-static int integer_bias(const struct npu_node *node, uint32_t operand, int data, int filter)
+/* One channel's bias, in steps of its products. */
+static double bias_steps(const struct npu_node *node, int bias, int data, int filter,
+			 size_t channel)
 {
-	const int reals = npu_constant_source(node, operand);
-	const struct npu_quant *weights;
+	return ((const float *)operand_at(node, bias)->data)[channel] /
+	       ((double)operand_at(node, data)->quant.scale *
+		npu_quant_scale(&operand_at(node, filter)->quant, channel));
+}
+
+static bool bias_fits(const struct npu_node *node, int bias, int data, int filter)
+{
+	for (size_t k = 0; k < npu_shape_elements(&operand_at(node, bias)->shape); k++)
+		if (!(fabs(bias_steps(node, bias, data, filter, k)) <= MAX_BIAS_STEPS))
+			return false;
+	return true;
+}
+
+/*
+ * A dead channel's weights are so small that its bias fills an int32, and a sum could overflow.
+ * This copies the filter with coarser steps there, which changes nothing next to such a bias.
+ */
+static int coarsen_filter(const struct npu_node *node, int bias, int data, int filter)
+{
+	const struct npu_operand fine = *operand_at(node, filter);
+	const size_t channels = fine.quant.channel_count, count = npu_shape_elements(&fine.shape);
+	float *scales = npu_graph_alloc(node->graph, channels * sizeof(*scales));
+	void *weights;
+	int coarse;
+
+	if (!scales)
+		return npu_diag_no_memory(node->diag);
+	if (!channels || !fine.data)
+		return NPU_STAYS_FLOAT;
+	for (size_t k = 0; k < channels; k++) {
+		scales[k] = (float)(fine.quant.scales[k] *
+				    fmax(1, 2 * fabs(bias_steps(node, bias, data, filter, k)) /
+						    MAX_BIAS_STEPS));
+		if (!isnormal(scales[k]))
+			return NPU_STAYS_FLOAT;
+	}
+	coarse = npu_new_constant(node, fine.type, fine.shape, &weights);
+	if (coarse < 0)
+		return coarse;
+	node->graph->operands[coarse].quant = fine.quant;
+	node->graph->operands[coarse].quant.scales = scales;
+	for (size_t at = 0,
+		    run = npu_shape_product(&fine.shape, fine.quant.axis + 1, fine.shape.rank);
+	     at < count; at++) {
+		const size_t k = at / run % channels;
+		const double steps =
+			npu_element_load(fine.type, fine.data, at) - fine.quant.zero_point;
+
+		npu_element_store(fine.type, weights, at,
+				  round(steps * fine.quant.scales[k] / scales[k]) +
+					  fine.quant.zero_point);
+	}
+	return coarse;
+}
+
+/* Whatever form the model has the bias in, it is made anew from its real values. */
+static int integer_layer_with_bias(const struct npu_node *node, const struct npu_operation *op,
+				   int data, int filter, int target)
+{
+	const int reals = npu_constant_source(node, op->inputs[2]);
+	const uint32_t channels = operand_at(node, filter)->quant.channel_count;
 	int32_t *steps, count;
 	int bias;
 
 	if (reals < 0)
 		return reals;
 	count = (int32_t)npu_shape_elements(&operand_at(node, reals)->shape);
-	bias = npu_new_constant(node, NPU_DTYPE_INT32, NPU_SHAPE(count), (void **)&steps);
-	weights = &operand_at(node, filter)->quant;
-	if (weights->channel_count && weights->channel_count != (uint32_t)count)
+	if (channels && channels != (uint32_t)count)
 		return NPU_STAYS_FLOAT;
-	for (int32_t k = 0; bias >= 0 && k < count; k++) {
-		const double step =
-			(double)operand_at(node, data)->quant.scale * npu_quant_scale(weights, k);
-		const double value =
-			round(((const float *)operand_at(node, reals)->data)[k] / step);
-
-		if (!(fabs(value) <= INT32_MAX))
-			return NPU_STAYS_FLOAT;
-		steps[k] = (int32_t)value;
-	}
-	return bias;
+	if (!bias_fits(node, reals, data, filter))
+		filter = coarsen_filter(node, reals, data, filter);
+	if (filter < 0 || !bias_fits(node, reals, data, filter))
+		return filter < 0 ? filter : NPU_STAYS_FLOAT;
+	bias = npu_new_constant(node, NPU_DTYPE_INT32, NPU_SHAPE(count), (void **)&steps);
+	for (int32_t k = 0; bias >= 0 && k < count; k++)
+		steps[k] = (int32_t)round(bias_steps(node, reals, data, filter, k));
+	return npu_expand(node, op->type, &op->attr, new_like(node, target), data, filter, bias);
 }
 
 static int integer_product(const struct npu_node *node, const struct npu_operation *op, int target)
@@ -87,10 +144,9 @@ static int integer_product(const struct npu_node *node, const struct npu_operati
 	const int data = byte_source(node, op->inputs[0]);
 	const int filter = data < 0 ? data : npu_integer_source(node, op->inputs[1]);
 
-	if (filter < 0 || op->input_count < 3)
-		return npu_expand(node, op->type, &op->attr, new_like(node, target), data, filter);
-	return npu_expand(node, op->type, &op->attr, new_like(node, target), data, filter,
-			  integer_bias(node, op->inputs[2], data, filter));
+	if (filter >= 0 && op->input_count > 2)
+		return integer_layer_with_bias(node, op, data, filter, target);
+	return npu_expand(node, op->type, &op->attr, new_like(node, target), data, filter);
 }
 
 /* A function of one 8-bit tensor is left to become a table, which is exact. */
@@ -121,6 +177,13 @@ static int integer_arithmetic(const struct npu_node *node, struct npu_operation 
 	}
 	free(operands);
 	return result;
+}
+
+static int integer_mean(const struct npu_node *node, struct npu_operation op, int target)
+{
+	const int result = integer_arithmetic(node, op, target);
+
+	return result == NPU_STAYS_FLOAT ? npu_integer_mean_of_function(node, &op, target) : result;
 }
 
 /* Its results are among its input's values, so it works in that encoding. */
@@ -208,9 +271,10 @@ int npu_integer_layer(const struct npu_node *node, struct npu_operation op, int 
 		return becomes_table(node, &op) ? NPU_STAYS_FLOAT
 						: integer_arithmetic(node, op, target);
 	case NPU_OP_CONCATENATION:
-	case NPU_OP_MEAN:
 	case NPU_OP_SUM:
 		return integer_arithmetic(node, op, target);
+	case NPU_OP_MEAN:
+		return integer_mean(node, op, target);
 	case NPU_OP_GATHER:
 	case NPU_OP_MAX_POOL_2D:
 	case NPU_OP_REDUCE_MAX:

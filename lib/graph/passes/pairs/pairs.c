@@ -25,7 +25,7 @@ struct tensor {
 };
 
 /* A layer and what follows it, up to a QUANTIZE. */
-struct chain {
+struct layer_chain {
 	struct npu_operation links[NPU_MAX_PAIR_CHAIN]; /* the last comes first */
 	int length;
 	struct npu_operation layer;
@@ -66,7 +66,7 @@ static bool clamps_in_vain(const struct npu_graph *graph, const struct npu_opera
 
 /* False if the floats have another reader, for whom the layer would have to run a second time. */
 static bool find_chain(const struct npu_node *node, const struct tensor *tensors, uint32_t operand,
-		       const struct npu_operand *target, struct chain *chain)
+		       const struct npu_operand *target, struct layer_chain *chain)
 {
 	const struct npu_graph *graph = node->graph;
 
@@ -94,7 +94,7 @@ static bool find_chain(const struct npu_node *node, const struct tensor *tensors
 	return false;
 }
 
-static bool has_views(const struct chain *chain)
+static bool has_views(const struct layer_chain *chain)
 {
 	for (int k = 0; k < chain->length; k++)
 		if (npu_op_definition(chain->links[k].type)->view)
@@ -110,7 +110,7 @@ static void note_absorbed(const struct npu_node *node, const struct npu_operatio
 }
 
 /* Gives the layer the first activation of the chain, if it takes one. */
-static void take_activation(const struct npu_node *node, struct chain *chain)
+static void take_activation(const struct npu_node *node, struct layer_chain *chain)
 {
 	struct npu_operation *layer = &chain->layer;
 
@@ -124,12 +124,12 @@ static void take_activation(const struct npu_node *node, struct chain *chain)
 }
 
 /* Rounding keeps the order of values, so views and activations can as well come after it. */
-static int admit_chain(const struct npu_node *node, struct chain chain,
+static int admit_chain(const struct npu_node *node, struct layer_chain chain,
 		       const struct npu_operation *quantize)
 {
 	const int target = (int)quantize->outputs[0];
 	const uint32_t floats = chain.layer.outputs[0];
-	struct chain fused = chain;
+	struct layer_chain fused = chain;
 	int result;
 
 	take_activation(node, &fused);
@@ -166,7 +166,7 @@ static int fuse(const struct npu_node *node, struct tensor *tensors, uint32_t in
 	const struct npu_operation quantize = graph->operations[index];
 	const struct npu_operand target = *npu_operation_output(graph, &quantize, 0);
 	struct tensor *floats = &tensors[quantize.inputs[0]];
-	struct chain chain = { .length = 0 };
+	struct layer_chain chain = { .length = 0 };
 	struct npu_operation *copy;
 	int result = (int)floats->fused - 1;
 

@@ -34,4 +34,8 @@ int npu_constant_source(const struct npu_node *node, uint32_t operand);
 int npu_integer_layer(const struct npu_node *node, struct npu_operation op, int target);
 int npu_requantize(const struct npu_node *node, int input, int target);
 
+/* functions.c: as npu_integer_layer(), for a MEAN whose input is computed from one 8-bit tensor. */
+int npu_integer_mean_of_function(const struct npu_node *node, const struct npu_operation *op,
+				 int target);
+
 #endif
