@@ -13,6 +13,7 @@ NPU     := $(BUILD)/lib/cli/npu
 TOOLS   := $(CACHE)/venv/bin
 
 MAKE_CASES := $(CACHE)/tensorflow/bin/python -B tests/reference/make_cases.py
+PYTORCH    := NPU_BUILD=$(BUILD) $(CACHE)/pytorch/bin/python -B
 COCOTB_TEST = PATH="$(CACHE)/cocotb/bin:$(CACHE)/yosys/bin:$$PATH" SEED=$(SEED) tests/axi/run
 MESON_TEST := meson test -C $(BUILD) --no-rebuild --print-errorlogs --num-processes $(JOBS)
 
@@ -76,6 +77,11 @@ test-tensorflow: test-build tensorflow ## Compare 1,000 random models with Tenso
 	$(MAKE_CASES) $(BUILD)/tensorflow-cases --count 1000 --seed $(or $(SEED),1)
 	$(BUILD)/tests/reference/test-reference $(BUILD)/tensorflow-cases
 	$(BUILD)/tests/reference/test-reference $(BUILD)/tensorflow-cases $(DEVICE)
+
+test-onnx: test-build onnx-models ## Compare ONNX models with PyTorch and ONNX Runtime from PyPI
+	$(PYTORCH) tests/onnx/node_cases.py --generated
+	$(PYTORCH) tests/onnx/test_against_runtime.py
+	ONNX_MODELS=$(CACHE)/onnx $(PYTORCH) tests/onnx/test_trained.py
 
 test-arm64: ## Run the graph's and the CPU back end's tests on arm64, under qemu-user
 	@$(MAKE) --no-print-directory cross ARCH=arm64
@@ -207,6 +213,19 @@ reference-cases: tensorflow ## Write the stored test model of each operator and 
 
 delegate-models: tensorflow ## Write the delegate's test models with Keras's converter
 	$(CACHE)/tensorflow/bin/python -B tests/delegate/make_models.py
+
+onnx-table: test-build pytorch ## Write the manual's table of ONNX operators
+	NPU_BUILD=$(BUILD) /usr/bin/python3 -B tests/onnx/node_cases.py --counts $(BUILD)/onnx-debian.json
+	$(PYTORCH) tests/onnx/node_cases.py --generated --counts $(BUILD)/onnx-newest.json
+	$(PYTORCH) tests/onnx/operator_table.py $(BUILD)/onnx-debian.json $(BUILD)/onnx-newest.json
+
+onnx-models: pytorch
+	$(PYTORCH) tests/onnx/export_trained.py $(CACHE)/onnx
+	$(PYTORCH) tests/onnx/export_architectures.py $(CACHE)/onnx
+	$(PYTORCH) tests/onnx/quantize_trained.py $(CACHE)/onnx
+
+pytorch:
+	@scripts/install-venv pytorch tests/onnx/requirements.txt
 
 cocotb:
 	@scripts/install-packages build sim axi

@@ -84,7 +84,7 @@ static const struct argp argp = {
 	.parser = parse_option,
 	.children = session_children,
 	.args_doc = "MODEL",
-	.doc = "Run a .tflite file or a stored program.\v"
+	.doc = "Run a .tflite file, an .onnx file or a stored program.\v"
 	       "Examples:\n"
 	       "  npu run mobilenet.tflite -i photo.jpg --labels labels.txt\n"
 	       "  npu run model.tflite -i tokens=a.npy -i mask=b.npy -o results\n"

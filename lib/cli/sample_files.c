@@ -12,6 +12,8 @@
 /* File managers and version control keep their own copies of pictures in these. */
 #define CLUTTER_FOLDERS "@(.*|__MACOSX|__pycache__|@eaDir)"
 #define CLUTTER_FILES "@(._*|.DS_Store|Thumbs.db|ehthumbs.db)"
+/* These have no signature to be known by. */
+#define ONNX_FILES "*.onnx?([._]data)"
 /* Text under such a name is a sample that went wrong, such as a failed download. */
 #define SAMPLE_NAMES \
 	"*.@(np[yz]|jp?(e)g|jfif|png|bmp|webp|gif|tif?(f)|hei[cf]|avif|jxl|svg|p[bgpn]m|x[bp]m)"
@@ -65,7 +67,8 @@ static int examine(const FTSENT *entry, enum npu_content *content, struct npu_di
 		return 0;
 	if (*content != NPU_CONTENT_OTHER)
 		return 1;
-	if (matches(CLUTTER_FILES, entry->fts_name) || is_other_format(head, bytes))
+	if (matches(CLUTTER_FILES, entry->fts_name) || matches(ONNX_FILES, entry->fts_name) ||
+	    is_other_format(head, bytes))
 		return 0;
 	if (matches(SAMPLE_NAMES, entry->fts_name))
 		return 1;

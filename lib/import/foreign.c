@@ -26,7 +26,7 @@ static const struct foreign_format formats[] = {
 	{ "\x93NUMPY", NULL, "this is a NumPy array, not a model; the model comes first" },
 	{ "\xff\xd8\xff", NULL, "this is a JPEG image, not a model; the model comes first" },
 	{ "\x89PNG", NULL, "this is a PNG image, not a model; the model comes first" },
-	{ "", "{\"__metadata__\":",
+	{ "", "\"data_offsets\":",
 	  "this is a .safetensors file, which has weights but no graph; " FROM_PYTORCH },
 	{ "GGUF", NULL, "this is a GGUF file; only .tflite and .onnx models are supported" },
 	{ "\x08\x01\x12", "serv",

@@ -110,7 +110,7 @@ static void test_foreign_files_are_named(void **state)
 		{ "", "empty" },
 		{ "version https://git-lfs.github.com/spec/v1\n", "git lfs pull" },
 		{ "....ORTM", ".ort" },
-		{ "12345678{\"__metadata__\":", ".safetensors" },
+		{ "12345678{\"w\":{\"data_offsets\":", ".safetensors" },
 		{ "PK\3\4 metadata.json config.json", "from_keras_model" },
 		{ "PK\3\4 archive/data.pkl", "PyTorch" },
 		{ "\x89HDF\r\n\x1a\n", "HDF5" },

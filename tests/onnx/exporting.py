@@ -20,7 +20,7 @@ class Network:
 
 def pink_noise(*shape: int) -> torch.Tensor:
     """Values of unit variance, with the 1/f spectrum of photographs along the last two axes."""
-    rows, columns = np.meshgrid(*(np.fft.fftfreq(n) for n in shape[-2:]), indexing="ij")
+    rows, columns = np.meshgrid(*(np.fft.fftfreq(n, 1.0) for n in shape[-2:]), indexing="ij")
     frequency = np.maximum(np.hypot(rows, columns), 1 / max(shape))
     noise = np.fft.ifft2(np.fft.fft2(torch.randn(shape).numpy()) / frequency).real
     return torch.from_numpy((noise / noise.std()).astype(np.float32))

@@ -3,6 +3,8 @@ onnx_operators = executable('list-operators', 'list_operators.c', dependencies: 
 if not meson.is_cross_build()
   test('ONNX node cases', debian_python, args: ['-B', files('node_cases.py')],
        depends: [npu_cli, onnx_operators], env: tool_environment, suite: 'onnx', timeout: 600)
+  test('ONNX table', debian_python, args: ['-B', files('operator_table.py')],
+       depends: onnx_operators, env: tool_environment, suite: 'onnx')
   test('ONNX files', debian_python, args: ['-B', files('test_files.py')], depends: npu_cli,
        env: tool_environment, suite: 'onnx', timeout: 600)
   foreach device : runtime_devices

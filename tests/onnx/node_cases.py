@@ -25,7 +25,18 @@ from tool import BUILD, NPU
 DEBIAN_CASES = Path("/usr/share/libonnx-testdata/data/node")
 TYPES = {
     getattr(TensorProto, name)
-    for name in "FLOAT FLOAT16 DOUBLE BOOL INT8 UINT8 INT16 INT32 UINT32 INT64".split()
+    for name in (
+        "FLOAT",
+        "FLOAT16",
+        "DOUBLE",
+        "BOOL",
+        "INT8",
+        "UINT8",
+        "INT16",
+        "INT32",
+        "UINT32",
+        "INT64",
+    )
 }
 TYPE_ATTRIBUTES = {"to", "dtype", "output_dtype"}
 
@@ -144,7 +155,7 @@ def main() -> int:
                 failed += 1
                 continue
             passed += 1
-            by_operator.update(name for _, name in operators_of(case.model))
+            by_operator.update(" ".join(operator) for operator in operators_of(case.model))
     print(f"{passed} passed, {failed} failed, {cases.count(None)} not claimed")
     if options.counts:
         counts = {"version": onnx.__version__, "cases": len(cases), "passed": passed}

@@ -52,7 +52,13 @@ def optimized(source: Path, path: Path) -> None:
 QDQ = partial(static, per_channel=True)
 UNSIGNED = partial(static, activation_type=QuantType.QUInt8)
 QLINEAR = partial(UNSIGNED, quant_format=QuantFormat.QOperator, per_channel=True)
-CNN_FORMS = {"qdq": QDQ, "qdq_unsigned": UNSIGNED, "qlinear": QLINEAR, "optimized": optimized}
+CNN_FORMS: dict[str, Callable[[Path, Path], None]] = {
+    "qdq": QDQ,
+    "qdq_dynamo": QDQ,
+    "qdq_unsigned": UNSIGNED,
+    "qlinear": QLINEAR,
+    "optimized": optimized,
+}
 FORMS: dict[str, dict[str, Callable[[Path, Path], None]]] = {
     "resnet18": {**CNN_FORMS, "dynamic": dynamic},
     "mobilenetv3": CNN_FORMS,
@@ -65,5 +71,6 @@ if __name__ == "__main__":
             made = Path(sys.argv[1]) / name / f"{form}.onnx"
             if not made.exists():
                 print(f"Making {name}/{form}", flush=True)
-                make(made.with_name("torchscript.onnx"), made.with_suffix(".part"))
+                exporter = "dynamo" if "dynamo" in form else "torchscript"
+                make(made.with_name(f"{exporter}.onnx"), made.with_suffix(".part"))
                 made.with_suffix(".part").rename(made)

@@ -5,16 +5,24 @@ $ONNX_MODELS names the folder that the export scripts and quantize_trained.py ha
 """
 
 import os
+import sys
 import unittest
 from pathlib import Path
 
 import numpy as np
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from tool import ToolTest
+from tool import BUILD, ToolTest
 
 MODELS = Path(os.environ["ONNX_MODELS"])
 TOLERANCE = 1e-4  # of the output's range
+# Prints the most memory that the process has had, in KiB.
+LOAD = """
+import ctypes, re, sys
+model = ctypes.c_void_p()
+assert ctypes.CDLL(sys.argv[1]).npu_model_load(sys.argv[2].encode(), ctypes.byref(model), None) == 0
+print(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1])
+"""
 
 
 def runtime_results(model, inputs):
@@ -61,6 +69,16 @@ class Trained(ToolTest):
         model = Path(hf_hub_download("Xenova/all-MiniLM-L6-v2", "onnx/model_quantized.onnx"))
         self.assert_similar(model, inputs, 0.99)
 
+    def test_loading_takes_little_memory(self):
+        for model in sorted(MODELS.glob("*/[dt]*.onnx")):
+            size = sum(path.stat().st_size for path in model.parent.glob(f"{model.name}*"))
+            if size > 50e6:
+                peak = int(
+                    self.call(sys.executable, "-c", LOAD, BUILD / "lib/libnpu.so", model).stdout
+                )
+                print(f"{model.parent.name}/{model.name}: {peak * 1024 / size:.2f} times its size")
+                self.assertLess(peak * 1024, 2.5 * size)
+
     def test_quantised_models_match_onnx_runtime(self):
         for name in "qdq", "qdq_unsigned", "qlinear", "dynamic":
             with self.subTest(name):
@@ -70,7 +88,7 @@ class Trained(ToolTest):
 
     def test_quantised_networks_are_one_job(self):
         for network in "resnet18", "mobilenetv3":
-            for name in ["qdq", "qdq_unsigned"] + ["qlinear"] * (network == "resnet18"):
+            for name in "qdq", "qdq_dynamo", "qdq_unsigned", "qlinear":
                 with self.subTest(network=network, name=name):
                     report = self.report("explain", MODELS / network / f"{name}.onnx", "-d", "sim")
                     on_cpu = [op["type"] for op in report["operations"] if op["place"] == "cpu"]

@@ -11,6 +11,8 @@
 #define TFLITE SOURCE_ROOT "/demo/fashion_int8.tflite"
 #define CONTROL_FLOW SOURCE_ROOT "/tests/reference/models/while-int32-0.tflite"
 #define VARIABLES SOURCE_ROOT "/tests/reference/models/svdf-float32-0.tflite"
+#define ONNX_BRANCHES SOURCE_ROOT "/tests/fuzz/inputs/onnx/branches-and-functions.onnx"
+#define ONNX_PAIRS SOURCE_ROOT "/tests/fuzz/inputs/onnx/quantized-depthwise.onnx"
 
 /* What the present scenario works on. */
 static const char *path;
@@ -88,8 +90,10 @@ static int load_memory(void)
 
 static void files_are_loaded(void **state)
 {
-	for (const char *const *file = (const char *[]){ TFLITE, CONTROL_FLOW, VARIABLES, NULL };
-	     *file; file++) {
+	static const char *const files[] = { TFLITE,	 CONTROL_FLOW, ONNX_BRANCHES,
+					     ONNX_PAIRS, VARIABLES,    NULL };
+
+	for (const char *const *file = files; *file; file++) {
 		path = *file;
 		fail_each_allocation(load_file, &diag);
 		assert_int_equal(rename("program.npu", "stored.npu"), 0);

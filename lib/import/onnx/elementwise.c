@@ -68,6 +68,20 @@ static uint32_t translate_bitwise_not(struct npu_onnx_node *node)
 		     npu_onnx_cast(node, integer(node, -1), type_of(node, x)));
 }
 
+/* A shift by less than 0, or by the whole width, moves every bit out. */
+static uint32_t translate_bit_shift(struct npu_onnx_node *node)
+{
+	const enum npu_dtype type = type_of(node, raw_input(node, 0));
+	const uint32_t x = npu_onnx_cast(node, input(node, 0), NPU_DTYPE_INT64);
+	uint32_t bits = npu_onnx_cast(node, input(node, 1), NPU_DTYPE_INT64);
+
+	bits = choose(node, compare(node, LESS, bits, integer(node, 0)), integer(node, 64), bits);
+	if (choice(node, "direction", "LEFT", "RIGHT"))
+		return npu_onnx_cast(node, apply(node, RIGHT_SHIFT, x, bits), type);
+	return npu_onnx_cast(node, apply(node, MUL, x, apply(node, POW, integer(node, 2), bits)),
+			     type);
+}
+
 static uint32_t translate_where(struct npu_onnx_node *node)
 {
 	return choose(node, input(node, 0), input(node, 1), input(node, 2));
@@ -304,6 +318,7 @@ const struct npu_onnx_operator npu_onnx_elementwise[] = {
 	{ "Asinh", 1, 1, translate_asinh, 0 },
 	{ "Atan", 1, 1, translate_atan, 0 },
 	{ "Atanh", 1, 1, translate_atanh, 0 },
+	{ "BitShift", 2, 2, translate_bit_shift, 0 },
 	{ "BitwiseNot", 1, 1, translate_bitwise_not, 0 },
 	{ "BitwiseXor", 2, 2, translate_binary, NPU_OP_BITWISE_XOR },
 	{ "Cast", 1, 1, translate_cast, 0 },

@@ -10,13 +10,13 @@
 #define MAX_LIST_BYTES 340 /* leaves room in a message for the model's path */
 
 /* The first node that has one missing operator. */
-struct missing {
+struct missing_operator {
 	char domain[MAX_NAME_BYTES], type[MAX_NAME_BYTES], node[MAX_NAME_BYTES];
 };
 
 struct survey {
 	struct npu_onnx_importer *importer;
-	struct missing found[MAX_MISSING];
+	struct missing_operator found[MAX_MISSING];
 	size_t count;
 	bool has_more;
 };
@@ -29,7 +29,7 @@ static const char *tail_of(const char *name, size_t bytes)
 
 static void note(struct survey *survey, const NpuOnnx__Node *node)
 {
-	struct missing entry;
+	struct missing_operator entry;
 
 	snprintf(entry.domain, sizeof(entry.domain), "%s", npu_onnx_domain_of(node->domain));
 	snprintf(entry.type, sizeof(entry.type), "%s", node->type);
@@ -90,7 +90,7 @@ static bool write_list(const struct survey *survey, size_t node_bytes, char *lis
 	size_t used = 0;
 
 	for (size_t k = 0; k < survey->count && used < MAX_LIST_BYTES; k++) {
-		const struct missing *entry = &survey->found[k];
+		const struct missing_operator *entry = &survey->found[k];
 		const char *node = tail_of(entry->node, node_bytes), *comma = k ? ", " : "";
 		const size_t room = MAX_LIST_BYTES - used;
 

@@ -127,17 +127,51 @@ static uint32_t spread(struct npu_onnx_node *node, uint32_t parameter, uint32_t 
 							     : lay_along(node, values, x, axis);
 }
 
+/*
+ * An encoding has one zero point. Where constant weights have one for each channel, this gives the
+ * weights less those, if that fits int8, and else NPU_NONE.
+ */
+static uint32_t centre_weights(struct npu_onnx_node *node, uint32_t x, uint32_t zero,
+			       const struct npu_quant *quant)
+{
+	const struct npu_operand weights = *npu_onnx_operand(node, x),
+				 zeros = *npu_onnx_operand(node, zero);
+	size_t count, inner;
+	uint32_t centred;
+
+	if (!weights.data || !zeros.data || npu_dtype_size(weights.type) != 1 ||
+	    !quant->channel_count || npu_shape_elements(&zeros.shape) != quant->channel_count)
+		return NPU_NONE;
+	count = npu_shape_elements(&weights.shape);
+	inner = npu_shape_product(&weights.shape, quant->axis + 1, weights.shape.rank);
+	centred = npu_onnx_constant(node, NPU_DTYPE_INT8, weights.shape, weights.data);
+	for (size_t k = 0; centred != NPU_NONE && k < count; k++) {
+		const double value =
+			npu_element_load(weights.type, weights.data, k) -
+			npu_element_load(zeros.type, zeros.data, k / inner % quant->channel_count);
+
+		if (!(value >= INT8_MIN && value <= INT8_MAX))
+			return NPU_NONE;
+		((int8_t *)npu_onnx_operand(node, centred)->data)[k] = (int8_t)value;
+	}
+	return centred;
+}
+
 uint32_t npu_onnx_dequantize(struct npu_onnx_node *node, uint32_t x, uint32_t scale, uint32_t zero,
 			     int32_t axis)
 {
 	struct npu_quant quant;
-	uint32_t steps;
+	uint32_t steps = NPU_NONE;
 
 	if (is_float(node, x))
 		return refuse(node, "'%.80s' is no integer", npu_onnx_operand(node, x)->name);
 	if (find_encoding(node, x, scale, zero, axis, &quant))
+		steps = x;
+	else if (find_encoding(node, x, scale, NPU_NONE, axis, &quant))
+		steps = centre_weights(node, x, zero, &quant);
+	if (steps != NPU_NONE)
 		return emit_typed(node, DEQUANTIZE, NULL, NPU_DTYPE_FLOAT32,
-				  encode_as(node, x, &quant, true));
+				  encode_as(node, steps, &quant, true));
 	steps = apply(node, SUB, npu_onnx_cast(node, x, NPU_DTYPE_FLOAT32),
 		      spread(node, zero, x, scale, axis));
 	return apply(node, MUL, steps, spread(node, scale, x, scale, axis));

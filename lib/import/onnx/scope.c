@@ -109,7 +109,7 @@ uint32_t npu_onnx_look_up(struct npu_onnx_scope *scope, const char *name)
 	return value->operand;
 }
 
-struct visit {
+struct node_visit {
 	bool seen;
 	size_t slot;   /* the next input to look at */
 	size_t caller; /* the node that waits for this one */
@@ -117,9 +117,9 @@ struct visit {
 
 /* A node that is part of a cycle is translated too early, and so fails with the reason. */
 static void translate_after_inputs(struct npu_onnx_scope *scope, NpuOnnx__Node *const *nodes,
-				   struct visit *visits, size_t index)
+				   struct node_visit *visits, size_t index)
 {
-	visits[index] = (struct visit){ true, 0, NO_NODE };
+	visits[index] = (struct node_visit){ true, 0, NO_NODE };
 	while (!scope->importer->error && index != NO_NODE) {
 		const struct value *input;
 
@@ -130,7 +130,7 @@ static void translate_after_inputs(struct npu_onnx_scope *scope, NpuOnnx__Node *
 		}
 		input = find(scope, nodes[index]->inputs[visits[index].slot++]);
 		if (input && input->writer != NO_NODE && !visits[input->writer].seen) {
-			visits[input->writer] = (struct visit){ true, 0, index };
+			visits[input->writer] = (struct node_visit){ true, 0, index };
 			index = input->writer;
 		}
 	}
@@ -141,7 +141,7 @@ void npu_onnx_translate_nodes(struct npu_onnx_scope *scope, NpuOnnx__Node *const
 			      size_t count)
 {
 	struct npu_onnx_importer *importer = scope->importer;
-	struct visit *visits;
+	struct node_visit *visits;
 
 	if (!npu_onnx_charge(importer, (count + 1) * sizeof(*visits)))
 		return;

@@ -7,7 +7,7 @@
 
 #include "import/onnx/importer.h"
 
-enum storage {
+enum element_storage {
 	UNSUPPORTED,
 	PLAIN,
 	BFLOAT16, /* the upper half of a float32; for constants alone */
@@ -16,7 +16,7 @@ enum storage {
 
 struct element_type {
 	const char *name;
-	enum storage storage;
+	enum element_storage storage;
 	enum npu_dtype type;
 };
 

@@ -15,19 +15,19 @@
 #define LABELS (FIRST_LETTER + 2 * LETTERS)
 #define BIT(label) (1ULL << (label))
 
-struct term {
+struct labelled {
 	int operand;
 	struct npu_shape labels; /* one for each axis */
 };
 
 struct summation {
 	const struct npu_node *node;
-	struct term factors[NPU_MAX_EINSUM_FACTORS], result;
+	struct labelled factors[NPU_MAX_EINSUM_FACTORS], result;
 	int count;
 	int32_t sizes[LABELS];
 };
 
-static uint64_t labels_of(const struct term *term)
+static uint64_t labels_of(const struct labelled *term)
 {
 	uint64_t set = 0;
 
@@ -66,7 +66,7 @@ static int parse_term(const struct npu_node *node, const char *text, size_t leng
 static int read_factor(struct summation *sum, int index, const char *text, size_t length)
 {
 	const struct npu_shape *shape = &npu_input(sum->node, index + 1)->shape;
-	struct term *factor = &sum->factors[index];
+	struct labelled *factor = &sum->factors[index];
 	const int unnamed = (int)length >= 3 ? shape->rank - ((int)length - 3) : 0;
 	const int err = parse_term(sum->node, text, length, unnamed, &factor->labels);
 
@@ -136,7 +136,7 @@ static struct npu_shape shape_for(const struct summation *sum, struct npu_shape 
 }
 
 /* Transposes a term so that its axes have these labels, which are its own in another order. */
-static void arrange(const struct summation *sum, struct term *term, struct npu_shape labels)
+static void arrange(const struct summation *sum, struct labelled *term, struct npu_shape labels)
 {
 	struct npu_shape order = { .rank = labels.rank };
 	uint32_t used = 0;
@@ -152,7 +152,7 @@ static void arrange(const struct summation *sum, struct term *term, struct npu_s
 }
 
 /* Appends those of a term's labels that are in a set, and returns the product of their sizes. */
-static int32_t pick(const struct summation *sum, const struct term *term, uint64_t set,
+static int32_t pick(const struct summation *sum, const struct labelled *term, uint64_t set,
 		    struct npu_shape *labels)
 {
 	const int first = labels->rank;
@@ -166,7 +166,7 @@ static int32_t pick(const struct summation *sum, const struct term *term, uint64
 }
 
 /* The axes that share a label are made one, along which the diagonal lies at even steps. */
-static void take_diagonal(const struct summation *sum, struct term *term, int label)
+static void take_diagonal(const struct summation *sum, struct labelled *term, int label)
 {
 	const int32_t size = sum->sizes[label];
 	struct npu_shape labels = { 0 };
@@ -191,7 +191,7 @@ static void take_diagonal(const struct summation *sum, struct term *term, int la
 }
 
 /* Leaves a term with one axis of full size for each of its labels that is still needed. */
-static void reduce(const struct summation *sum, struct term *term, uint64_t needed)
+static void reduce(const struct summation *sum, struct labelled *term, uint64_t needed)
 {
 	struct npu_attributes attr;
 
@@ -210,8 +210,8 @@ static void reduce(const struct summation *sum, struct term *term, uint64_t need
 }
 
 /* Makes a term [batch, own, summed], with the shared labels in the order that another has them. */
-static void make_matrices(const struct summation *sum, struct term *term, const struct term *order,
-			  uint64_t batch, uint64_t summed)
+static void make_matrices(const struct summation *sum, struct labelled *term,
+			  const struct labelled *order, uint64_t batch, uint64_t summed)
 {
 	struct npu_shape labels = { 0 }, shape = { .rank = 3 };
 
@@ -222,12 +222,12 @@ static void make_matrices(const struct summation *sum, struct term *term, const 
 	term->operand = npu_admit_reshape(sum->node, term->operand, shape, NPU_NEW_OPERAND);
 }
 
-static struct term multiply(const struct summation *sum, struct term a, struct term b,
-			    uint64_t needed)
+static struct labelled multiply(const struct summation *sum, struct labelled a, struct labelled b,
+				uint64_t needed)
 {
 	const uint64_t shared = labels_of(&a) & labels_of(&b);
 	struct npu_attributes attr;
-	struct term product = { 0 };
+	struct labelled product = { 0 };
 
 	reduce(sum, &a, needed | shared);
 	reduce(sum, &b, needed | shared);
@@ -254,7 +254,7 @@ static struct term multiply(const struct summation *sum, struct term a, struct t
 static int expand_einsum(struct npu_node *node)
 {
 	struct summation sum = { .node = node, .count = (int)node->op->input_count - 1 };
-	struct term total;
+	struct labelled total;
 	int err;
 
 	if (sum.count > NPU_MAX_EINSUM_FACTORS)

@@ -17,7 +17,7 @@
 enum { OPTIONS = 1, REGION, SCALES, SIZES, AXES };
 /* clang-format on */
 
-struct axis {
+struct resampled_axis {
 	int32_t input, output;
 	double scale;
 	double length;	   /* input * scale, which may have a fraction */
@@ -28,7 +28,7 @@ struct resampling {
 	const struct npu_node *node;
 	int32_t options[NPU_RESAMPLE_OPTIONS];
 	int rank;
-	struct axis axes[NPU_MAX_RANK];
+	struct resampled_axis axes[NPU_MAX_RANK];
 };
 
 static size_t length_of(const struct npu_node *node, uint32_t slot)
@@ -79,7 +79,7 @@ static int size_axes(struct resampling *plan, const int32_t *listed, int count)
 	const double common = common_scale(plan, listed, count);
 
 	for (int k = 0; k < count; k++) {
-		struct axis *axis = &plan->axes[listed[k]];
+		struct resampled_axis *axis = &plan->axes[listed[k]];
 		double output;
 
 		if (plan->options[NPU_RESAMPLE_GRID] == NPU_GRID_CROP) {
@@ -127,12 +127,14 @@ static int read_axes(struct resampling *plan)
 		return npu_refuse(node, "its region needs a start and an end for %d axes", count);
 	plan->rank = shape->rank;
 	for (int k = 0; k < shape->rank; k++)
-		plan->axes[k] =
-			(struct axis){ shape->dims[k], shape->dims[k], 1, shape->dims[k], 0, 1 };
+		plan->axes[k] = (struct resampled_axis){
+			shape->dims[k], shape->dims[k], 1, shape->dims[k], 0, 1
+		};
 	return size_axes(plan, listed, count);
 }
 
-static double position_of(const struct resampling *plan, const struct axis *axis, int32_t index)
+static double position_of(const struct resampling *plan, const struct resampled_axis *axis,
+			  int32_t index)
 {
 	const double centred = (index + 0.5) / axis->scale - 0.5, last = axis->input - 1;
 	const double part = axis->length > 1 ? index / (axis->length - 1) : 0;
@@ -156,12 +158,13 @@ static double position_of(const struct resampling *plan, const struct axis *axis
 	}
 }
 
-static int32_t cell_at(const struct axis *axis, double position)
+static int32_t cell_at(const struct resampled_axis *axis, double position)
 {
 	return (int32_t)fmin(fmax(position, 0), axis->input - 1);
 }
 
-static int32_t nearest_cell(const struct resampling *plan, const struct axis *axis, int32_t index)
+static int32_t nearest_cell(const struct resampling *plan, const struct resampled_axis *axis,
+			    int32_t index)
 {
 	/* As a float, a position that should be a whole number or a tie is one. */
 	const float position = (float)position_of(plan, axis, index);
@@ -178,18 +181,18 @@ static int32_t nearest_cell(const struct resampling *plan, const struct axis *ax
 	}
 }
 
-static bool is_unchanged(const struct axis *axis)
+static bool is_unchanged(const struct resampled_axis *axis)
 {
 	return axis->scale == 1 && axis->start == 0 && axis->end == 1;
 }
 
 /* Below 1, the filter is stretched over more cells. */
-static double sharpness_of(const struct resampling *plan, const struct axis *axis)
+static double sharpness_of(const struct resampling *plan, const struct resampled_axis *axis)
 {
 	return plan->options[NPU_RESAMPLE_ANTIALIASES] ? fmin(axis->scale, 1) : 1;
 }
 
-static bool image_resize_agrees(const struct resampling *plan, const struct axis *axis,
+static bool image_resize_agrees(const struct resampling *plan, const struct resampled_axis *axis,
 				const struct npu_attributes *attr)
 {
 	for (int32_t k = 0; k < axis->output; k++) {
@@ -215,7 +218,7 @@ static bool image_resize_agrees(const struct resampling *plan, const struct axis
 /* Finds the attributes of an image resize that does the same to a channels-first image. */
 static bool find_image_resize(const struct resampling *plan, struct npu_attributes *attr)
 {
-	const struct axis *axes = plan->axes;
+	const struct resampled_axis *axes = plan->axes;
 
 	if (plan->rank != 4 || !is_unchanged(&axes[0]) || !is_unchanged(&axes[1]) ||
 	    !axes[2].input || !axes[3].input ||
@@ -247,8 +250,8 @@ static double weight_at(const struct resampling *plan, double distance)
 	return x < 2 ? a * (((x - 5) * x + 8) * x - 4) : 0;
 }
 
-static void weigh_taps(const struct resampling *plan, const struct axis *axis, double position,
-		       int32_t taps, int32_t *cells, float *weights)
+static void weigh_taps(const struct resampling *plan, const struct resampled_axis *axis,
+		       double position, int32_t taps, int32_t *cells, float *weights)
 {
 	const int32_t before = taps / 2 - 1;
 	const double first = floor(position) - before;
@@ -276,7 +279,7 @@ static struct npu_shape along(const struct resampling *plan, int axis, struct np
 static int admit_blend(const struct resampling *plan, int data, int index)
 {
 	const struct npu_node *node = plan->node;
-	const struct axis *axis = &plan->axes[index];
+	const struct resampled_axis *axis = &plan->axes[index];
 	const double reach = plan->options[NPU_RESAMPLE_FILTER] == NPU_RESAMPLE_CUBIC ? 2 : 1;
 	const int32_t taps = npu_dimension(2 * (int64_t)ceil(reach / sharpness_of(plan, axis)));
 	const struct npu_shape shape = NPU_SHAPE(axis->output, taps);
@@ -302,7 +305,7 @@ static int admit_blend(const struct resampling *plan, int data, int index)
 
 static int admit_nearest(const struct resampling *plan, int data, int index)
 {
-	const struct axis *axis = &plan->axes[index];
+	const struct resampled_axis *axis = &plan->axes[index];
 	int32_t *cells;
 	const int table = npu_new_constant(plan->node, NPU_DTYPE_INT32, NPU_SHAPE(axis->output),
 					   (void **)&cells);
@@ -316,7 +319,7 @@ static int admit_nearest(const struct resampling *plan, int data, int index)
 static int admit_outside(const struct resampling *plan, int data, int index)
 {
 	const struct npu_node *node = plan->node;
-	const struct axis *axis = &plan->axes[index];
+	const struct resampled_axis *axis = &plan->axes[index];
 	uint8_t *inside;
 	const int mask =
 		npu_new_constant(node, NPU_DTYPE_BOOL, along(plan, index, NPU_SHAPE(axis->output)),
