@@ -176,6 +176,38 @@ class ImportTest(unittest.TestCase):
             details.blockSize = size
             self.assert_refused(model.finish(y), cause)
 
+    def test_stablehlo_element_wise_operators_agree_with_numpy(self):
+        reals, others = np.float32([0.3, 1.5, 2.75]), np.float32([2, -0.5, 3])
+        truths, more = np.array([True, False, True]), np.array([False, False, True])
+        cases = {
+            "ABS": (np.abs, others),
+            "AND": (np.logical_and, truths, more),
+            "CONVERT": (lambda x: x.astype(np.int32), reals),
+            "COSINE": (np.cos, reals),
+            "DIVIDE": (np.divide, reals, others),
+            "EXPONENTIAL": (np.exp, reals),
+            "FLOOR": (np.floor, others),
+            "LOG": (np.log, reals),
+            "LOGISTIC": (lambda x: 1 / (1 + np.exp(-x)), others),
+            "NEGATE": (np.negative, others),
+            "OR": (np.logical_or, truths, more),
+            "POWER": (np.power, reals, others),
+            "RSQRT": (lambda x: x**-0.5, reals),
+            "SELECT": (np.where, truths, reals, others),
+            "SUBTRACT": (np.subtract, reals, others),
+            "TANH": (np.tanh, others),
+        }
+        for name, (function, first, *rest) in cases.items():
+            with self.subTest(name):
+                model, want = Model(), function(first, *rest)
+                inputs = [model.input([3], first.dtype.name)]
+                inputs += [model.constant(each, each.dtype.name) for each in rest]
+                result = model.tensor([3], want.dtype.name)
+                model.add(f"STABLEHLO_{name}", inputs, [result])
+                np.save(self.folder / "x.npy", first)
+                got = self.output(model.finish(result), "-i", "x.npy")
+                np.testing.assert_allclose(got, want, rtol=1e-5)
+
     def test_a_window_with_an_unknown_body_is_refused(self):
         model = Model()
         x, y = model.input([4], "float32"), model.tensor([3], "float32")
