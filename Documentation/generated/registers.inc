@@ -398,6 +398,9 @@ Constants
    * - WINDOW_COLUMNS
      - 5
      - Columns of the depthwise window.
+   * - QUEUED_TRANSFERS
+     - 32
+     - Commands that the weight, load and store units each hold ahead of their turn.
    * - TABLE_SLOTS
      - 2
      - Look-up tables of 256 bytes.

@@ -278,7 +278,7 @@ module npu_top
 
     npu_queue #(
         .CommandBits(CommandBits),
-        .Words(Computes ? 512 : 128)
+        .Words(Computes ? 512 : QueuedTransfers * CommandBits / 64)
     ) u_queue (
         .clk_i,
         .rst_ni(running),

@@ -15,6 +15,7 @@ package npu_spec_pkg;
   localparam int Lanes = 16;
   localparam int WindowRows = 3;
   localparam int WindowColumns = 5;
+  localparam int QueuedTransfers = 32;
   localparam int TableSlots = 2;
   localparam int ActivationBanks = 8;
   localparam int ParameterBytes = 9;

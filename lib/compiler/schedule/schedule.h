@@ -11,7 +11,6 @@
 
 /* How many maps may stay on chip from one group to the next. */
 #define NPU_MAX_KEPT 3
-#define NPU_QUEUED_TRANSFERS 32 /* that the load or the store unit holds ahead of their turn */
 
 /* As a stripe's size: one row at a time, and the same through buffers with no row to spare. */
 #define NPU_NARROW_STRIPE 1
