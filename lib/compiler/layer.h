@@ -17,6 +17,7 @@
 #define NPU_TABLE_BYTES 256
 /* Of a layer's output, times the maps that it reads. The compiler has a table of that size. */
 #define NPU_MAX_ROWS (1 << 22)
+#define NPU_MAX_DRAM_STRIDE (1 << 26)
 
 enum npu_home {
 	NPU_HOME_SCRATCH,

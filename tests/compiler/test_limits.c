@@ -65,6 +65,12 @@ static void a_broadcast_along_more_columns_than_a_command_has(void **state)
 	expect_on_every_engine("");
 }
 
+static void a_late_filter_beyond_the_stride_of_a_transfer(void **state)
+{
+	make_binary(NPU_OP_BATCH_MATMUL, NPU_SHAPE(1, 2), NPU_SHAPE(2, NPU_MAX_DRAM_STRIDE));
+	expect_on_every_engine("the terms of its filter lie too far apart");
+}
+
 /* At some of these widths the kernel's rows fit on chip, but not twice. */
 static void tall_kernels_at_any_width(void **state)
 {
@@ -273,6 +279,7 @@ int main(void)
 	static const struct CMUnitTest tests[] = {
 		cmocka_unit_test(millions_of_channels),
 		cmocka_unit_test(a_broadcast_along_more_columns_than_a_command_has),
+		cmocka_unit_test(a_late_filter_beyond_the_stride_of_a_transfer),
 		cmocka_unit_test(tall_kernels_at_any_width),
 		cmocka_unit_test(large_batches_with_padding),
 		cmocka_unit_test(large_rearrangements_of_prime_sizes),

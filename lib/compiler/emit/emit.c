@@ -15,7 +15,6 @@
 #define MAX_RUNS 32768
 #define MAX_SLIVERS 8
 #define SLIVER_CYCLES 100 /* about what each further sliver costs */
-#define MAX_DRAM_STRIDE (1 << 26)
 
 struct emitter {
 	struct npu_compiler *compiler;
@@ -74,7 +73,7 @@ static bool make_room(struct emitter *emitter, uint64_t worst_cycles,
 
 static bool stride_fits(int64_t stride)
 {
-	return stride >= -MAX_DRAM_STRIDE && stride < MAX_DRAM_STRIDE;
+	return stride >= -NPU_MAX_DRAM_STRIDE && stride < NPU_MAX_DRAM_STRIDE;
 }
 
 /* Shapes a transfer for the bytes of each row from done on, and returns how many it covers. */

@@ -45,12 +45,21 @@ int32_t npu_part_tile_rows(const struct npu_part *part)
 	       howmany(count_terms(part), NPU_LANES >> part->shape.group_bits);
 }
 
+static bool is_within_reach(const struct npu_filter *filter, const struct npu_part *part)
+{
+	return (part->depth <= 1 || filter->depth_stride < NPU_MAX_DRAM_STRIDE) &&
+	       (part->x.taps <= 1 || filter->column_stride < NPU_MAX_DRAM_STRIDE) &&
+	       (part->y.taps <= 1 || filter->row_stride < NPU_MAX_DRAM_STRIDE);
+}
+
 struct npu_weights *npu_weights_create(struct npu_compiler *compiler,
 				       const struct npu_filter *filter, const struct npu_part *part)
 {
 	const struct npu_target *target = &compiler->target;
 	struct npu_weights *weights = NPU_ALLOCATE(compiler, struct npu_weights, 1);
 
+	if (filter->weights.storage && !is_within_reach(filter, part))
+		npu_compiler_give_up(compiler, "the terms of its filter lie too far apart");
 	*weights = (struct npu_weights){
 		.filter = *filter,
 		.part = *part,
