@@ -3,10 +3,10 @@
 
 #include "compiler/lower/weights.h"
 
-struct npu_math npu_math_begin(struct npu_lowering *lowering, const struct npu_operand *a,
-			       const struct npu_operand *output)
+struct npu_math_draft npu_math_begin(struct npu_lowering *lowering, const struct npu_operand *a,
+				     const struct npu_operand *output)
 {
-	struct npu_math math = {
+	struct npu_math_draft math = {
 		.lowering = lowering,
 		.arithmetic = npu_arithmetic_create(lowering, NPU_METHOD_ROUTINE),
 		.routine = NPU_ALLOCATE(lowering->compiler, struct npu_routine, 1),
@@ -21,29 +21,29 @@ struct npu_math npu_math_begin(struct npu_lowering *lowering, const struct npu_o
 	return math;
 }
 
-static void read_records(const struct npu_math *math)
+static void read_records(const struct npu_math_draft *math)
 {
 	math->arithmetic->b = NPU_ENCODING_OF_RECORDS;
 	math->routine->setup.reads_records = math->routine->setup.repeats_b = 1;
 }
 
-void npu_math_read_unsigned(const struct npu_math *math)
+void npu_math_read_unsigned(const struct npu_math_draft *math)
 {
 	math->arithmetic->a.zero_point = 0;
 }
 
-void npu_math_add(const struct npu_math *math, struct npu_instruction instruction)
+void npu_math_add(const struct npu_math_draft *math, struct npu_instruction instruction)
 {
 	math->routine->instructions[math->routine->laps++] = instruction;
 }
 
-void npu_math_finish(const struct npu_math *math, struct npu_instruction instruction)
+void npu_math_finish(const struct npu_math_draft *math, struct npu_instruction instruction)
 {
 	instruction.addend += math->arithmetic->out.zero_point;
 	npu_math_add(math, instruction);
 }
 
-int32_t *npu_math_add_table(const struct npu_math *math, int32_t words, bool is_by_channel)
+int32_t *npu_math_add_table(const struct npu_math_draft *math, int32_t words, bool is_by_channel)
 {
 	int32_t *table = NPU_ALLOCATE(math->lowering->compiler, int32_t, words);
 
@@ -53,7 +53,8 @@ int32_t *npu_math_add_table(const struct npu_math *math, int32_t words, bool is_
 	return table;
 }
 
-struct npu_instruction npu_math_curve(const struct npu_math *math, const struct npu_curve *curve)
+struct npu_instruction npu_math_curve(const struct npu_math_draft *math,
+				      const struct npu_curve *curve)
 {
 	int32_t *table = npu_math_add_table(math, NPU_CURVE_SEGMENTS, false);
 
@@ -63,14 +64,14 @@ struct npu_instruction npu_math_curve(const struct npu_math *math, const struct 
 	return npu_interpolation(NPU_INDEX_SEGMENT_7);
 }
 
-static void give_routine(const struct npu_math *math, struct npu_part *part)
+static void give_routine(const struct npu_math_draft *math, struct npu_part *part)
 {
 	part->arithmetic = math->arithmetic;
 	part->weights =
 		npu_weights_create(math->lowering->compiler, &(struct npu_filter){ 0 }, part);
 }
 
-void npu_math_combine(const struct npu_math *math, const struct npu_operand *a,
+void npu_math_combine(const struct npu_math_draft *math, const struct npu_operand *a,
 		      const struct npu_operand *b)
 {
 	int32_t channels = npu_grid_of(&math->lowering->output->shape).channels;
@@ -83,7 +84,7 @@ void npu_math_combine(const struct npu_math *math, const struct npu_operand *a,
 
 void npu_math_add_maximum(struct npu_lowering *lowering, struct npu_part part, int32_t images)
 {
-	struct npu_math math = npu_math_begin(lowering, lowering->input, lowering->output);
+	struct npu_math_draft math = npu_math_begin(lowering, lowering->input, lowering->output);
 
 	math.arithmetic->pools = true;
 	npu_math_read_unsigned(&math);
@@ -92,8 +93,9 @@ void npu_math_add_maximum(struct npu_lowering *lowering, struct npu_part part, i
 	npu_add_layer(lowering, part, images);
 }
 
-void npu_math_map(const struct npu_math *math, struct npu_grid grid, struct npu_channels input,
-		  struct npu_channels records, struct npu_channels output)
+void npu_math_map(const struct npu_math_draft *math, struct npu_grid grid,
+		  struct npu_channels input, struct npu_channels records,
+		  struct npu_channels output)
 {
 	struct npu_part part = npu_pointwise_part(NULL, grid, input, output);
 
@@ -104,7 +106,7 @@ void npu_math_map(const struct npu_math *math, struct npu_grid grid, struct npu_
 	npu_add_layer(math->lowering, part, 1);
 }
 
-struct npu_channels npu_math_record(const struct npu_math *math, struct npu_grid grid,
+struct npu_channels npu_math_record(const struct npu_math_draft *math, struct npu_grid grid,
 				    struct npu_channels input, struct npu_channels records)
 {
 	struct npu_channels output = {
@@ -179,7 +181,7 @@ struct npu_pixel_lines npu_read_lines(struct npu_lowering *lowering)
 	return (struct npu_pixel_lines){ grid, pixels_of(lowering, transposed, grid) };
 }
 
-void npu_math_write_lines(const struct npu_math *math, struct npu_grid grid,
+void npu_math_write_lines(const struct npu_math_draft *math, struct npu_grid grid,
 			  struct npu_channels input, struct npu_channels records)
 {
 	struct npu_lowering *lowering = math->lowering;

@@ -10,24 +10,25 @@
 #define NPU_MAX_READS_OF_A_RECORD 4096
 
 /* A routine in the making, with the arithmetic of the parts that will run it. */
-struct npu_math {
+struct npu_math_draft {
 	struct npu_lowering *lowering;
 	struct npu_arithmetic *arithmetic;
 	struct npu_routine *routine;
 };
 
 /* With no A it reads none, and with no output it writes records. */
-struct npu_math npu_math_begin(struct npu_lowering *lowering, const struct npu_operand *a,
-			       const struct npu_operand *output);
+struct npu_math_draft npu_math_begin(struct npu_lowering *lowering, const struct npu_operand *a,
+				     const struct npu_operand *output);
 /* Has A count from its lowest value, which is what a maximum needs. */
-void npu_math_read_unsigned(const struct npu_math *math);
-void npu_math_add(const struct npu_math *math, struct npu_instruction instruction);
+void npu_math_read_unsigned(const struct npu_math_draft *math);
+void npu_math_add(const struct npu_math_draft *math, struct npu_instruction instruction);
 /* Adds an instruction that also adds the output's zero point. */
-void npu_math_finish(const struct npu_math *math, struct npu_instruction instruction);
+void npu_math_finish(const struct npu_math_draft *math, struct npu_instruction instruction);
 /* Returns the table's words, for the caller to fill. */
-int32_t *npu_math_add_table(const struct npu_math *math, int32_t words, bool is_by_channel);
+int32_t *npu_math_add_table(const struct npu_math_draft *math, int32_t words, bool is_by_channel);
 /* Adds a table, and returns the instruction that gives the curve at R, as unsigned. */
-struct npu_instruction npu_math_curve(const struct npu_math *math, const struct npu_curve *curve);
+struct npu_instruction npu_math_curve(const struct npu_math_draft *math,
+				      const struct npu_curve *curve);
 
 /* npu_rescale_apply() of R. */
 static inline struct npu_instruction npu_rescaling(struct npu_rescale rescale)
@@ -51,7 +52,7 @@ static inline int32_t npu_segment_word(int32_t start, int32_t slope)
 }
 
 /* Adds the layer that makes the operation's output from two inputs, which are broadcast to it. */
-void npu_math_combine(const struct npu_math *math, const struct npu_operand *a,
+void npu_math_combine(const struct npu_math_draft *math, const struct npu_operand *a,
 		      const struct npu_operand *b);
 /* Adds the layer that takes the maximum of each of a part's windows, of 16-bit values. */
 void npu_math_add_maximum(struct npu_lowering *lowering, struct npu_part part, int32_t images);
@@ -62,10 +63,11 @@ void npu_math_add_maximum(struct npu_lowering *lowering, struct npu_part part, i
  */
 
 /* Computes each channel of the output from that of the input. */
-void npu_math_map(const struct npu_math *math, struct npu_grid grid, struct npu_channels input,
-		  struct npu_channels records, struct npu_channels output);
+void npu_math_map(const struct npu_math_draft *math, struct npu_grid grid,
+		  struct npu_channels input, struct npu_channels records,
+		  struct npu_channels output);
 /* Makes a record, from all channels of the input if that has a map. */
-struct npu_channels npu_math_record(const struct npu_math *math, struct npu_grid grid,
+struct npu_channels npu_math_record(const struct npu_math_draft *math, struct npu_grid grid,
 				    struct npu_channels input, struct npu_channels records);
 
 /* For operations on the lines along one axis. Those are pixels, if need be by transposing. */
@@ -78,7 +80,7 @@ struct npu_pixel_lines {
 bool npu_check_lines(const struct npu_lowering *lowering);
 struct npu_pixel_lines npu_read_lines(struct npu_lowering *lowering);
 /* As npu_math_map(), to the operation's output. */
-void npu_math_write_lines(const struct npu_math *math, struct npu_grid grid,
+void npu_math_write_lines(const struct npu_math_draft *math, struct npu_grid grid,
 			  struct npu_channels input, struct npu_channels records);
 
 #endif

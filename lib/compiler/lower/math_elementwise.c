@@ -37,7 +37,7 @@ static void lower_sum(struct npu_lowering *lowering)
 	const struct npu_add_rescale add = npu_rescale_add(inputs[0], inputs[1], lowering->output);
 	int v = !inputs[0]->quant.channel_count &&
 		(inputs[1]->quant.channel_count || inputs[1]->quant.scale > inputs[0]->quant.scale);
-	struct npu_math math = npu_math_begin(lowering, inputs[!v], lowering->output);
+	struct npu_math_draft math = npu_math_begin(lowering, inputs[!v], lowering->output);
 	struct npu_instruction first = npu_rescaling(add.inputs[!v]),
 			       last = npu_rescaling(add.output);
 	int32_t channels = npu_grid_of(&lowering->output->shape).channels, *table;
@@ -71,7 +71,7 @@ const struct npu_lowerer npu_lower_sum_of_halves = { check_binary, lower_sum };
 static void lower_product(struct npu_lowering *lowering)
 {
 	const struct npu_operand *a = lowering->input, *b = second_input(lowering);
-	struct npu_math math = npu_math_begin(lowering, a, lowering->output);
+	struct npu_math_draft math = npu_math_begin(lowering, a, lowering->output);
 
 	npu_math_add(&math, (struct npu_instruction){ .x = NPU_X_V, .y = NPU_Y_R });
 	npu_math_finish(&math, npu_rescaling(npu_rescale_mul(a, b, lowering->output)));
@@ -91,7 +91,7 @@ static bool check_extremum(const struct npu_lowering *lowering)
 static void lower_extremum(struct npu_lowering *lowering)
 {
 	int32_t limit = lowering->op->type == NPU_OP_MAXIMUM ? INT32_MIN : INT32_MAX;
-	struct npu_math math = npu_math_begin(lowering, lowering->input, lowering->output);
+	struct npu_math_draft math = npu_math_begin(lowering, lowering->input, lowering->output);
 
 	npu_math_add(&math, (struct npu_instruction){ .x = NPU_X_V, .factor = -1, .z = NPU_Z_R });
 	npu_math_add(&math, (struct npu_instruction){ .factor = 1, .addend = limit });
@@ -110,7 +110,7 @@ static void lower_squared_difference(struct npu_lowering *lowering)
 	const struct npu_add_rescale add =
 		npu_rescale_squared_difference(inputs[0], inputs[1], lowering->output);
 	int v = inputs[1]->quant.scale > inputs[0]->quant.scale;
-	struct npu_math math = npu_math_begin(lowering, inputs[!v], lowering->output);
+	struct npu_math_draft math = npu_math_begin(lowering, inputs[!v], lowering->output);
 	struct npu_instruction first = negated(npu_rescaling(add.inputs[!v]));
 
 	first.lowers = 1;
@@ -134,12 +134,12 @@ static bool check_unary(const struct npu_lowering *lowering)
 	       npu_check_numbers(lowering, lowering->output);
 }
 
-static struct npu_math begin_unary(struct npu_lowering *lowering)
+static struct npu_math_draft begin_unary(struct npu_lowering *lowering)
 {
 	return npu_math_begin(lowering, lowering->input, lowering->output);
 }
 
-static void end_unary(const struct npu_math *math)
+static void end_unary(const struct npu_math_draft *math)
 {
 	struct npu_lowering *lowering = math->lowering;
 
@@ -150,7 +150,7 @@ static void end_unary(const struct npu_math *math)
 
 static void lower_requantize(struct npu_lowering *lowering)
 {
-	struct npu_math math = begin_unary(lowering);
+	struct npu_math_draft math = begin_unary(lowering);
 
 	npu_math_finish(&math,
 			npu_rescaling(npu_rescale_requantize(lowering->input, lowering->output)));
@@ -168,7 +168,7 @@ static void lower_rectifier(struct npu_lowering *lowering)
 	static const struct npu_instruction times_input = { .x = NPU_X_V, .y = NPU_Y_R };
 	const struct npu_operand *input = lowering->input, *output = lowering->output;
 	struct npu_instruction rescaling = npu_rescaling(npu_rescale_rectifier(input, output));
-	struct npu_math math = begin_unary(lowering);
+	struct npu_math_draft math = begin_unary(lowering);
 	struct npu_range range;
 
 	if (lowering->op->type == NPU_OP_ABS) {
@@ -217,7 +217,7 @@ static bool check_curve(const struct npu_lowering *lowering)
 
 static void lower_curve(struct npu_lowering *lowering)
 {
-	struct npu_math math = begin_unary(lowering);
+	struct npu_math_draft math = begin_unary(lowering);
 	struct npu_curve curve;
 
 	npu_unary_fit_curve(lowering->graph, lowering->op, &curve);
@@ -243,7 +243,7 @@ static bool check_sigmoid(const struct npu_lowering *lowering)
 /* The kernel mirrors its table below 0. Here the table has both sides, and ties go away from 0. */
 static void lower_sigmoid(struct npu_lowering *lowering)
 {
-	struct npu_math math = begin_unary(lowering);
+	struct npu_math_draft math = begin_unary(lowering);
 	int32_t *middle = npu_math_add_table(&math, 2 * SIGMOID_SEGMENTS, false) + SIGMOID_SEGMENTS;
 	struct npu_instruction segment = npu_interpolation(NPU_INDEX_SEGMENT_8);
 	enum npu_op_type type = lowering->op->type;

@@ -39,8 +39,8 @@ static struct npu_channels find_variances(struct npu_lowering *lowering,
 					  const struct npu_norm *norm, struct npu_grid grid,
 					  struct npu_channels input)
 {
-	struct npu_math sum = npu_math_begin(lowering, lowering->input, NULL);
-	struct npu_math square = npu_math_begin(lowering, lowering->input, NULL);
+	struct npu_math_draft sum = npu_math_begin(lowering, lowering->input, NULL);
+	struct npu_math_draft square = npu_math_begin(lowering, lowering->input, NULL);
 	struct npu_routine_setup *setup = &square.routine->setup;
 
 	npu_math_add(&sum, (struct npu_instruction){ .factor = -(1 << norm->headroom) });
@@ -56,7 +56,7 @@ static struct npu_channels find_variances(struct npu_lowering *lowering,
 static struct npu_channels find_roots(struct npu_lowering *lowering, struct npu_grid grid,
 				      struct npu_channels variances)
 {
-	struct npu_math math = npu_math_begin(lowering, NULL, NULL);
+	struct npu_math_draft math = npu_math_begin(lowering, NULL, NULL);
 
 	npu_math_add(&math,
 		     (struct npu_instruction){ .x = NPU_X_SECOND, .factor = -1, .saves = 1 });
@@ -86,7 +86,7 @@ static void lower_norm(struct npu_lowering *lowering)
 	struct npu_pixel_lines lines = npu_read_lines(lowering);
 	struct npu_channels roots = find_roots(
 		lowering, lines.grid, find_variances(lowering, &norm, lines.grid, lines.input));
-	struct npu_math math = npu_math_begin(lowering, lowering->input, lowering->output);
+	struct npu_math_draft math = npu_math_begin(lowering, lowering->input, lowering->output);
 	int32_t *table = npu_math_add_table(&math, 2 * norm.length, true);
 
 	for (int32_t channel = 0; channel < norm.length; channel++) {

@@ -40,10 +40,10 @@ static bool check_softmax(const struct npu_lowering *lowering)
 	return true;
 }
 
-static struct npu_math begin_on_input(struct npu_lowering *lowering,
-				      const struct npu_operand *output)
+static struct npu_math_draft begin_on_input(struct npu_lowering *lowering,
+					    const struct npu_operand *output)
 {
-	struct npu_math math = npu_math_begin(lowering, lowering->input, output);
+	struct npu_math_draft math = npu_math_begin(lowering, lowering->input, output);
 
 	npu_math_read_unsigned(&math);
 	return math;
@@ -52,14 +52,14 @@ static struct npu_math begin_on_input(struct npu_lowering *lowering,
 static struct npu_channels find_maxima(struct npu_lowering *lowering, struct npu_grid grid,
 				       struct npu_channels input)
 {
-	struct npu_math math = begin_on_input(lowering, NULL);
+	struct npu_math_draft math = begin_on_input(lowering, NULL);
 
 	math.arithmetic->pools = true;
 	npu_math_add(&math, (struct npu_instruction){ .factor = 1 });
 	return npu_math_record(&math, grid, input, none);
 }
 
-static void add_exponentials(const struct npu_math *math, int dropped_bits)
+static void add_exponentials(const struct npu_math_draft *math, int dropped_bits)
 {
 	const struct npu_lowering *lowering = math->lowering;
 	int32_t *table = npu_math_add_table(math, NPU_TABLE_BYTES, false);
@@ -90,7 +90,7 @@ static struct npu_channels invert_sums(struct npu_lowering *lowering, struct npu
 		{ .x = NPU_X_V, .y = NPU_Y_R, .shift = 31 },
 		{ .factor = 4, .z = NPU_Z_V },
 	};
-	struct npu_math math = npu_math_begin(lowering, NULL, NULL);
+	struct npu_math_draft math = npu_math_begin(lowering, NULL, NULL);
 
 	for (size_t k = 0; k < NPU_COUNT_OF(start); k++)
 		npu_math_add(&math, start[k]);
@@ -103,8 +103,8 @@ static struct npu_channels invert_sums(struct npu_lowering *lowering, struct npu
 static void lower_bytes(struct npu_lowering *lowering, struct npu_grid grid,
 			struct npu_channels input, struct npu_channels maxima)
 {
-	struct npu_math sum = begin_on_input(lowering, NULL);
-	struct npu_math divide = begin_on_input(lowering, lowering->output);
+	struct npu_math_draft sum = begin_on_input(lowering, NULL);
+	struct npu_math_draft divide = begin_on_input(lowering, lowering->output);
 	int bits = 8 * (int)npu_dtype_size(lowering->output->type);
 	struct npu_channels records;
 
@@ -127,10 +127,10 @@ static void lower_halves(struct npu_lowering *lowering, struct npu_grid grid,
 			 struct npu_channels input, struct npu_channels maxima)
 {
 	const struct npu_operand plain = { .type = NPU_DTYPE_INT16, .quant.scale = 1 };
-	struct npu_math raise = begin_on_input(lowering, &plain);
-	struct npu_math sum = npu_math_begin(lowering, &plain, NULL);
-	struct npu_math invert = npu_math_begin(lowering, NULL, NULL);
-	struct npu_math divide = npu_math_begin(lowering, &plain, lowering->output);
+	struct npu_math_draft raise = begin_on_input(lowering, &plain);
+	struct npu_math_draft sum = npu_math_begin(lowering, &plain, NULL);
+	struct npu_math_draft invert = npu_math_begin(lowering, NULL, NULL);
+	struct npu_math_draft divide = npu_math_begin(lowering, &plain, lowering->output);
 	struct npu_channels powers = input, records;
 	struct npu_instruction instruction;
 	struct npu_softmax_curves curves;
