@@ -46,9 +46,9 @@ def command_fields(command: Spec) -> list[Field]:
 
 def overlays_of(spec: Spec) -> Iterator[tuple[Spec, list[Field]]]:
     """Each overlay, with its size, and with its hosts at their places in it."""
-    compute = next(command for command in spec["command"] if command["name"] == "compute")
-    by_name = {field[0]: field for field in compute["fields"]}
-    for overlay in spec["overlay"]:
+    for overlay in spec.get("overlay", []):
+        compute = next(command for command in spec["command"] if command["name"] == "compute")
+        by_name = {field[0]: field for field in compute["fields"]}
         hosts = command_fields(compute | {"fields": [by_name[name] for name in overlay["hosts"]]})
         yield overlay | {"bytes": sum(host.width for host in hosts) // 8}, hosts
 
@@ -156,10 +156,10 @@ def sv_engines(spec: Spec) -> Lines:
     yield "    return engine;\n  endfunction"
 
 
-def sv_package(engine: Spec, commands: Spec) -> Lines:
+def sv_package(engine: Spec, commands: Spec, routines: Spec) -> Lines:
     yield f"// {LICENCE}\n// {NOTICE}\n/* verilator lint_off SYMRSVDWORD */"
     yield "package npu_spec_pkg;"
-    for spec in (engine, commands):
+    for spec in (engine, commands, routines):
         for name, (value, _) in spec["constants"].items():
             yield f"  localparam int {camel(name)} = {value};"
         for enum in spec["enum"]:
@@ -172,7 +172,7 @@ def sv_package(engine: Spec, commands: Spec) -> Lines:
     for owner in engine["register"] + engine["layout"]:
         if "fields" in owner:
             yield from sv_struct(f"{owner['name'].lower()}_word", 32, placed_fields(owner))
-    for command in commands["command"]:
+    for command in commands["command"] + routines["command"]:
         yield from sv_struct(command["name"], command["bytes"] * 8, command_fields(command))
     for overlay, hosts in overlays_of(commands):
         yield from sv_overlay(overlay, hosts)
@@ -215,7 +215,7 @@ def rst_reference(spec: Spec) -> Lines:
     for command in spec.get("command", []):
         title = f"{command['name'].title()} ({command['bytes']} bytes)"
         yield from rst_fields(title, command["doc"], command_fields(command))
-    for overlay, hosts in overlays_of(spec) if "overlay" in spec else ():
+    for overlay, hosts in overlays_of(spec):
         names = ", ".join(host.name for host in hosts)
         doc = f"{overlay['doc']} The bits are those of the fields {names}, taken end to end."
         yield from rst_fields(f"Fields of a {overlay['name']}", doc, command_fields(overlay))
@@ -243,14 +243,17 @@ def rst_engines(spec: Spec) -> Lines:
 def main() -> None:
     engine = tomllib.loads((ROOT / "hw/spec/engine.toml").read_text())
     commands = tomllib.loads((ROOT / "hw/spec/commands.toml").read_text())
+    routines = tomllib.loads((ROOT / "hw/spec/routines.toml").read_text())
     outputs = {
         "hw/spec/npu_regs.h": c_header("NPU_REGS_H", c_registers(engine)),
         "hw/spec/npu_commands.h": c_header("NPU_COMMANDS_H", c_commands(commands)),
-        "hw/spec/npu_spec_pkg.sv": sv_package(engine, commands),
+        "hw/spec/npu_routines.h": c_header("NPU_ROUTINES_H", c_commands(routines)),
+        "hw/spec/npu_spec_pkg.sv": sv_package(engine, commands, routines),
         "hw/spec/npu_engines.tcl": tcl_engines(engine),
         "Documentation/generated/engines.inc": rst_engines(engine),
         "Documentation/generated/registers.inc": rst_reference(engine),
         "Documentation/generated/commands.inc": rst_reference(commands),
+        "Documentation/generated/routines.inc": rst_reference(routines),
     }
     for name, lines in outputs.items():
         path, text = ROOT / name, "\n".join(lines).rstrip() + "\n"

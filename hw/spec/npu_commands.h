@@ -7,9 +7,6 @@
 #define NPU_MIN_SHIFT 22
 #define NPU_MARK 2
 #define NPU_SHUFFLE_READS 16
-#define NPU_RECORD_BYTES 16
-#define NPU_ROUTINE_BANK 14
-#define NPU_INSTRUCTION_BANK 15
 #define NPU_STAMP_SLOTS 32
 
 enum npu_unit {
@@ -63,83 +60,6 @@ enum npu_result {
 	"bytes", \
 	"halves", \
 	"records", \
-}
-
-enum npu_alignment {
-	NPU_ALIGNMENT_NONE,
-	NPU_ALIGNMENT_BYTES,
-	NPU_ALIGNMENT_HALVES,
-	NPU_ALIGNMENT_COUNT
-};
-
-#define NPU_ALIGNMENT_NAMES { \
-	"none", \
-	"bytes", \
-	"halves", \
-}
-
-enum npu_x {
-	NPU_X_R,
-	NPU_X_V,
-	NPU_X_FRACTION,
-	NPU_X_SECOND,
-	NPU_X_ONE,
-	NPU_X_COUNT
-};
-
-#define NPU_X_NAMES { \
-	"r", \
-	"v", \
-	"fraction", \
-	"second", \
-	"one", \
-}
-
-enum npu_y {
-	NPU_Y_CONSTANT,
-	NPU_Y_R,
-	NPU_Y_ENTRY,
-	NPU_Y_COUNT
-};
-
-#define NPU_Y_NAMES { \
-	"constant", \
-	"r", \
-	"entry", \
-}
-
-enum npu_z {
-	NPU_Z_CONSTANT,
-	NPU_Z_R,
-	NPU_Z_V,
-	NPU_Z_FIRST,
-	NPU_Z_ENTRY,
-	NPU_Z_COUNT
-};
-
-#define NPU_Z_NAMES { \
-	"constant", \
-	"r", \
-	"v", \
-	"first", \
-	"entry", \
-}
-
-enum npu_index {
-	NPU_INDEX_DISTANCE,
-	NPU_INDEX_TILE,
-	NPU_INDEX_SEGMENT_7,
-	NPU_INDEX_SEGMENT_8,
-	NPU_INDEX_SEGMENT_9,
-	NPU_INDEX_COUNT
-};
-
-#define NPU_INDEX_NAMES { \
-	"distance", \
-	"tile", \
-	"segment_7", \
-	"segment_8", \
-	"segment_9", \
 }
 
 #define NPU_HEADER_BYTES 6
@@ -248,39 +168,6 @@ enum npu_index {
 	X(shift, 723, 6, 0) \
 	X(b_multiplier, 729, 31, 0) \
 	X(b_shift, 760, 5, 0)
-
-#define NPU_ROUTINE_BYTES 16
-/* X(member, lowest bit, width, signed) */
-#define NPU_ROUTINE_FIELDS(X) \
-	X(start_low, 0, 32, 0) \
-	X(start_high, 32, 32, 0) \
-	X(laps_last, 64, 5, 0) \
-	X(last_lane, 69, 3, 0) \
-	X(alignment, 72, 2, 0) \
-	X(repeats_a, 74, 1, 0) \
-	X(repeats_b, 75, 1, 0) \
-	X(reads_records, 76, 1, 0) \
-	X(totals, 77, 1, 0) \
-	X(normalizes, 78, 1, 0) \
-	X(by_fours, 79, 1, 0)
-
-#define NPU_INSTRUCTION_BYTES 16
-/* X(member, lowest bit, width, signed) */
-#define NPU_INSTRUCTION_FIELDS(X) \
-	X(factor, 0, 32, 1) \
-	X(addend, 32, 32, 1) \
-	X(x, 64, 3, 0) \
-	X(y, 67, 2, 0) \
-	X(z, 69, 3, 0) \
-	X(index, 72, 3, 0) \
-	X(shift, 75, 6, 0) \
-	X(adds_shift, 81, 1, 0) \
-	X(floors, 82, 1, 0) \
-	X(twice, 83, 1, 0) \
-	X(lowers, 84, 1, 0) \
-	X(lowers_negative, 85, 1, 0) \
-	X(keeps, 86, 1, 0) \
-	X(saves, 87, 1, 0)
 
 #define NPU_SHUFFLE_FIELDS(X) \
 	X(inner_step, 0, 20, 0) \

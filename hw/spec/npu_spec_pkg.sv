@@ -54,9 +54,6 @@ package npu_spec_pkg;
   localparam int MinShift = 22;
   localparam int Mark = 2;
   localparam int ShuffleReads = 16;
-  localparam int RecordBytes = 16;
-  localparam int RoutineBank = 14;
-  localparam int InstructionBank = 15;
   localparam int StampSlots = 32;
 
   typedef enum logic [1:0] {
@@ -86,6 +83,9 @@ package npu_spec_pkg;
     ResultRecords
   } result_e;
 
+  localparam int RecordBytes = 16;
+  localparam int RoutineBank = 14;
+  localparam int InstructionBank = 15;
 
   typedef enum logic [1:0] {
     AlignmentNone,

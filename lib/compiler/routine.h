@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: MIT */
-/* A routine for the math unit. hw/spec/commands.toml says what the fields mean. */
+/* A routine for the math unit. hw/spec/routines.toml says what the fields mean. */
 #ifndef NPU_COMPILER_ROUTINE_H
 #define NPU_COMPILER_ROUTINE_H
 
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "hw/spec/npu_commands.h"
+#include "hw/spec/npu_routines.h"
 
 #define NPU_MAX_LAPS 32
 #define NPU_LAP_CYCLES 15
