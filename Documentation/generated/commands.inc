@@ -486,9 +486,6 @@ Constants
    * - MARK
      - 2
      - The MARK field of every command.
-   * - SHUFFLE_READS
-     - 16
-     - The most reads in a block of the shuffler.
    * - STAMP_SLOTS
      - 32
      - The last commands of each unit whose times are kept.

@@ -398,6 +398,9 @@ Constants
    * - WINDOW_COLUMNS
      - 5
      - Columns of the depthwise window.
+   * - SHUFFLE_READS
+     - 16
+     - The most reads in a block of the shuffler.
    * - QUEUED_TRANSFERS
      - 32
      - Commands that the weight, load and store units each hold ahead of their turn.

@@ -6,7 +6,6 @@
 #define NPU_WAIT_BITS 10
 #define NPU_MIN_SHIFT 22
 #define NPU_MARK 2
-#define NPU_SHUFFLE_READS 16
 #define NPU_STAMP_SLOTS 32
 
 enum npu_unit {

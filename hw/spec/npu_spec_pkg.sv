@@ -15,6 +15,7 @@ package npu_spec_pkg;
   localparam int Lanes = 16;
   localparam int WindowRows = 3;
   localparam int WindowColumns = 5;
+  localparam int ShuffleReads = 16;
   localparam int QueuedTransfers = 32;
   localparam int TableSlots = 2;
   localparam int ActivationBanks = 8;
@@ -53,7 +54,6 @@ package npu_spec_pkg;
   localparam int WaitBits = 10;
   localparam int MinShift = 22;
   localparam int Mark = 2;
-  localparam int ShuffleReads = 16;
   localparam int StampSlots = 32;
 
   typedef enum logic [1:0] {

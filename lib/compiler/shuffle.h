@@ -6,7 +6,6 @@
 #include <stdint.h>
 #include <sys/param.h>
 
-#include "hw/spec/npu_commands.h"
 #include "hw/spec/npu_regs.h"
 
 /* A place in a map, or the way from one place to another. */

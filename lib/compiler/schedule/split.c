@@ -119,12 +119,12 @@ static bool skips_pixels(const struct npu_compiler *compiler, const struct npu_l
 	       layer->output->storage->home == NPU_HOME_OPERAND;
 }
 
-struct window {
+struct kept_run {
 	int32_t first, step, count;
 };
 
-static void crop(struct npu_compiler *compiler, struct npu_channels *use, struct window rows,
-		 struct window pixels, int32_t bytes)
+static void crop(struct npu_compiler *compiler, struct npu_channels *use, struct kept_run rows,
+		 struct kept_run pixels, int32_t bytes)
 {
 	const struct npu_map *whole = use->map;
 	int32_t stride = npu_map_is_whole_rows(whole) ? use->pixel_bytes : whole->run_stride;
@@ -148,7 +148,7 @@ static void crop(struct npu_compiler *compiler, struct npu_channels *use, struct
  * Makes the axis read a window that holds just the cells it touches, which may be none. Each tap
  * reads cells of the given width.
  */
-static struct window crop_input(struct npu_axis *axis, int32_t width)
+static struct kept_run crop_input(struct npu_axis *axis, int32_t width)
 {
 	int32_t in_step = axis->count > 1 ? axis->in_step : 0;
 	int32_t tap_step = axis->taps > 1 ? axis->tap_step : 0;
@@ -163,23 +163,23 @@ static struct window crop_input(struct npu_axis *axis, int32_t width)
 	axis->tap_step = MAX(tap_step / step, 1);
 	axis->in_first = 0;
 	axis->in_limit = end > first ? (int32_t)howmany(end - first, step) : 0;
-	return (struct window){ first, step, axis->in_limit };
+	return (struct kept_run){ first, step, axis->in_limit };
 }
 
-static struct window crop_run(int32_t *first, int32_t *step, int32_t count)
+static struct kept_run crop_run(int32_t *first, int32_t *step, int32_t count)
 {
-	struct window window = { *first, MAX(*step, 1), *step ? count : 1 };
+	struct kept_run kept = { *first, MAX(*step, 1), *step ? count : 1 };
 
 	*first = 0;
 	*step = *step ? 1 : 0;
-	return window;
+	return kept;
 }
 
 static struct npu_layer *isolate(struct npu_compiler *compiler, const struct npu_layer *whole,
 				 struct npu_part part)
 {
 	int32_t cell_pixels = part.a.map ? npu_part_cell_pixels(&part) : 1;
-	struct window rows = crop_input(&part.y, 1), pixels = crop_input(&part.x, cell_pixels);
+	struct kept_run rows = crop_input(&part.y, 1), pixels = crop_input(&part.x, cell_pixels);
 	struct npu_layer *layer;
 
 	if (part.a.map && rows.count && pixels.count) {
