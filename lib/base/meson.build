@@ -7,6 +7,7 @@ library_sources += files(
   'grow.c',
   'lock.c',
   'new_file.c',
+  'parallel.c',
 )
 vectorised_sources += files('strided.c')
-library_deps += [cc.find_library('m'), dependency('threads')]
+library_deps += [cc.find_library('m'), cc.find_library('pthreadpool'), dependency('threads')]

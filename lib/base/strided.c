@@ -13,10 +13,14 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/parallel.h"
+
 #define SHORT_LOOP 8
 #define TILE 32
 #define CACHE_LINE 64
 #define QUAD 4
+#define BYTES_PER_STEP 8
+#define ENOUGH_PARTS 8
 #define WORD ((ptrdiff_t)sizeof(uint32_t))
 
 /* Innermost first, with strides in bytes. There are always at least two loops. */
@@ -177,35 +181,82 @@ static void copy_plane(char *to, const char *from, const struct copy_nest *nest)
 		copy_tiles(to, from, inner, outer, nest->size);
 }
 
-void npu_strided_copy(void *to, const void *from, const struct npu_strided_axis *axes, int rank,
-		      size_t element_bytes)
+static void copy_planes(char *to, const char *from, const struct copy_nest *nest)
 {
-	ptrdiff_t index[NPU_MAX_STRIDED_AXES + 2], to_offset = 0, from_offset = 0;
-	struct copy_nest nest;
+	ptrdiff_t index[NPU_MAX_STRIDED_AXES + 2];
 	int k;
 
-	nest.depth = 0;
-	nest.size = (ptrdiff_t)element_bytes;
-	for (k = 0; k < rank; k++) {
-		if (!axes[k].count)
-			return;
-		if (axes[k].count > 1)
-			add_loop(&nest, axes[k]);
-	}
-	merge_loops(&nest);
-	choose_plane(&nest);
-	memset(index, 0, nest.depth * sizeof(index[0]));
+	memset(index, 0, nest->depth * sizeof(index[0]));
 	do {
-		copy_plane((char *)to + to_offset, (const char *)from + from_offset, &nest);
-		for (k = 2; k < nest.depth; k++) {
-			const struct npu_strided_axis *loop = &nest.loops[k];
+		copy_plane(to, from, nest);
+		for (k = 2; k < nest->depth; k++) {
+			const struct npu_strided_axis *loop = &nest->loops[k];
 			ptrdiff_t move = ++index[k] < loop->count ? 1 : 1 - loop->count;
 
-			to_offset += move * loop->to_stride;
-			from_offset += move * loop->from_stride;
+			to += move * loop->to_stride;
+			from += move * loop->from_stride;
 			if (index[k] < loop->count)
 				break;
 			index[k] = 0;
 		}
-	} while (k < nest.depth);
+	} while (k < nest->depth);
+}
+
+/* The threads share one of the loops. */
+struct shared_copy {
+	char *to;
+	const char *from;
+	struct copy_nest nest;
+	int loop;
+};
+
+static void copy_part(void *context, size_t first, size_t end)
+{
+	const struct shared_copy *copy = context;
+	struct copy_nest nest;
+	struct npu_strided_axis *loop = &nest.loops[copy->loop];
+
+	nest.depth = copy->nest.depth;
+	nest.size = copy->nest.size;
+	memcpy(nest.loops, copy->nest.loops, nest.depth * sizeof(*loop));
+	loop->count = (ptrdiff_t)(end - first);
+	copy_planes(copy->to + (ptrdiff_t)first * loop->to_stride,
+		    copy->from + (ptrdiff_t)first * loop->from_stride, &nest);
+}
+
+/* The outermost that is long enough, or else the longest. */
+static int choose_shared_loop(const struct copy_nest *nest)
+{
+	int chosen = nest->depth - 1;
+
+	for (int k = chosen; k-- && nest->loops[chosen].count < ENOUGH_PARTS;)
+		if (nest->loops[k].count > nest->loops[chosen].count)
+			chosen = k;
+	return chosen;
+}
+
+void npu_strided_copy(void *to, const void *from, const struct npu_strided_axis *axes, int rank,
+		      size_t element_bytes)
+{
+	struct shared_copy copy;
+	double elements = 1;
+
+	copy.to = to;
+	copy.from = from;
+	copy.nest.depth = 0;
+	copy.nest.size = (ptrdiff_t)element_bytes;
+	for (int k = 0; k < rank; k++) {
+		if (!axes[k].count)
+			return;
+		if (axes[k].count > 1)
+			add_loop(&copy.nest, axes[k]);
+	}
+	merge_loops(&copy.nest);
+	choose_plane(&copy.nest);
+	copy.loop = choose_shared_loop(&copy.nest);
+	for (int k = 0; k < copy.nest.depth; k++)
+		elements *= (double)copy.nest.loops[k].count;
+	npu_parallel_for(copy.nest.loops[copy.loop].count,
+			 elements * (1 + (double)copy.nest.size / BYTES_PER_STEP), copy_part,
+			 &copy);
 }

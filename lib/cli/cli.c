@@ -12,7 +12,10 @@
 
 void cli_parse(const struct argp *argp, int argc, char **argv, void *input)
 {
-	int err = argp_parse(argp, argc, argv, 0, NULL, input);
+	const struct argp_child parts[] = { { .argp = argp },
+					    { .argp = &cli_threads_argp },
+					    { 0 } };
+	int err = argp_parse(&(struct argp){ .children = parts }, argc, argv, 0, NULL, input);
 
 	if (err) {
 		cli_note("%s", strerror(err));

@@ -44,7 +44,9 @@ int cli_selftest(int argc, char **argv);
 		"json", CLI_KEY_JSON, NULL, 0, "Print one JSON object", 0 \
 	}
 
-/* Returns only if the call is right. */
+extern const struct argp cli_threads_argp;
+
+/* Adds --threads. Returns only if the call is right. */
 void cli_parse(const struct argp *argp, int argc, char **argv, void *input);
 /* The exit status for a result of 0 or a negative errno, with the cause on stderr. */
 int cli_finish(int err, const struct npu_diag *diag);

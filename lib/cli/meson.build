@@ -28,7 +28,7 @@ cli_sources = files(
   'run.c',
   'sample_files.c',
   'samples.c',
-  'selftest.c',
+  'selftest.c', 'threads.c',
   'session.c',
   'stack.c',
   'text.c',

@@ -74,8 +74,10 @@ static bool is_affordable(double bytes, double tensor_bytes)
 	return bytes < MAX_BYTES && bytes <= MAX_GROWTH * tensor_bytes + FREE_BYTES;
 }
 
-int npu_conv_setup_make(const struct npu_call *call, size_t lanes, struct npu_conv_setup **result)
+int npu_conv_setup_make(const struct npu_call *call, const struct npu_simd_products *products,
+			struct npu_conv_setup **result)
 {
+	const size_t lanes = products->lanes;
 	const struct npu_operand *input = npu_input(call, 0);
 	struct npu_convolution conv;
 	struct npu_conv_setup *setup;
@@ -95,6 +97,7 @@ int npu_conv_setup_make(const struct npu_call *call, size_t lanes, struct npu_co
 		return -ENOMEM;
 	setup->conv = conv;
 	setup->lanes = lanes;
+	setup->dots_words = products->dots_words;
 	setup->phase_count = phase_count;
 	setup->element_bytes = npu_dtype_size(input->type);
 	setup->is_float = input->type == NPU_DTYPE_FLOAT32;

@@ -21,7 +21,7 @@ struct npu_conv_phase {
 
 struct npu_conv_setup {
 	struct npu_convolution conv;
-	bool is_float, is_depthwise;
+	bool is_float, is_depthwise, dots_words;
 	bool shifts_left; /* for weights that are packed once */
 	bool pads;	  /* false if the input can be read where it lies */
 	size_t lanes, element_bytes;
@@ -37,7 +37,8 @@ struct npu_conv_setup {
 };
 
 /* *setup is for free(), and NULL where the plain kernel serves better. Returns 0 or -ENOMEM. */
-int npu_conv_setup_make(const struct npu_call *call, size_t lanes, struct npu_conv_setup **setup);
+int npu_conv_setup_make(const struct npu_call *call, const struct npu_simd_products *products,
+			struct npu_conv_setup **setup);
 
 /* Fills the packed memory. Returns whether any channel's rescale shifts left. */
 bool npu_conv_pack(const struct npu_conv_setup *setup, const struct npu_call *call,

@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "cpu/kernel.h"
+#include "cpu/slices.h"
 #include "graph/lifetimes.h"
 
 /* Operations may share a filter. Past this much, they pack it as they run rather than keep a copy.
@@ -259,14 +259,12 @@ static int run_operation(struct cpu_run *run, const struct program *program, uin
 	struct npu_call call = { program->graph, op, buffers, scratch, run->diag };
 	int err;
 
-	if (kernel->run)
-		err = kernel->run(kernel, &call);
-	else if (is_branching(op))
+	if (is_branching(op))
 		err = op->type == NPU_OP_IF ? run_if(run, &call) : run_while(run, &call);
 	else if (op->type == NPU_OP_RESHAPE && !npu_operand_bytes(npu_output(&call, 0)))
 		err = 0;
 	else
-		err = npu_call_run(&call);
+		err = npu_kernel_run_in_slices(kernel, &call);
 	if (err)
 		npu_operation_blame(program->graph, op, op->origin, run->diag);
 	return err;

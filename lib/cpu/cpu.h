@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Runs the operations of a prepared graph on the host, on one thread. */
+/* Runs the operations of a prepared graph on the host, with the help of its other cores. */
 #ifndef NPU_CPU_CPU_H
 #define NPU_CPU_CPU_H
 
@@ -22,9 +22,9 @@ void npu_cpu_destroy(struct npu_cpu *cpu);
 size_t npu_cpu_scratch_bytes(const struct npu_cpu *cpu);
 
 /*
- * Allocates nothing. buffers is indexed by operand, and its entries for constants are ignored.
- * Each buffer is aligned to its element, and outputs overlap nothing. Once *cancelled is set, a
- * loop fails with -ECANCELED before its next pass. cancelled may be NULL.
+ * Allocates nothing but the pool of threads. buffers is indexed by operand, and its entries for
+ * constants are ignored. Each buffer is aligned to its element, and outputs overlap nothing. Once
+ * *cancelled is set, a loop fails with -ECANCELED before its next pass. cancelled may be NULL.
  */
 int npu_cpu_run_operation(const struct npu_cpu *cpu, uint32_t operation, void *const *buffers,
 			  void *scratch, const atomic_bool *cancelled, struct npu_diag *diag);

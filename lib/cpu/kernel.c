@@ -3,6 +3,7 @@
 #include "cpu/kernel.h"
 
 #include <stdlib.h>
+#include <sys/auxv.h>
 
 const struct npu_simd *npu_simd_available(unsigned int index)
 {
@@ -12,6 +13,12 @@ const struct npu_simd *npu_simd_available(unsigned int index)
 		return &npu_simd_avx512;
 	if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma") && !index--)
 		return &npu_simd_avx2;
+#elif defined(__aarch64__)
+	if (!index--)
+		return &npu_simd_neon;
+#elif defined(__ARM_PCS_VFP)
+	if ((getauxval(AT_HWCAP) & HWCAP_ARM_NEON) && !index--)
+		return &npu_simd_neon;
 #endif
 	return index ? NULL : &npu_simd_portable;
 }

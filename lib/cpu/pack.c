@@ -2,6 +2,7 @@
 /* Lays out a convolution's weights in the order in which its inner loops read them. */
 #include <string.h>
 
+#include "base/parallel.h"
 #include "cpu/conv_setup.h"
 
 /* One run of weights, for one vector of channels. */
@@ -9,6 +10,7 @@ struct panel {
 	const void *filter; /* the first channel's first weight */
 	size_t channels, channel_stride, elements, element_stride, lanes;
 	void *packed;
+	size_t packed_bytes;
 };
 
 /* Finds a run's first tap in the filter, and its offset in the padded input. */
@@ -38,31 +40,40 @@ static void pack_reals(const struct panel *panel)
 	float *restrict packed = panel->packed;
 
 	if (channels < panel->lanes)
-		memset(packed, 0, panel->elements * panel->lanes * sizeof(float));
+		memset(packed, 0, panel->packed_bytes);
 	for (size_t k = 0; k < panel->elements;
 	     k++, packed += panel->lanes, filter += panel->element_stride)
 		for (size_t lane = 0; lane < channels; lane++)
 			packed[lane] = filter[lane * stride];
 }
 
-/* Also adds each channel's weights, less their zero point, to its sum. */
-static void pack_bytes(const struct panel *given, const struct npu_operand *operand,
-		       bool is_depthwise, uint32_t *sums)
+/* Adds each channel's weights, less their zero point, to its sum. */
+static void sum_bytes(const struct panel *panel, const struct npu_operand *operand, uint32_t *sums)
+{
+	const uint8_t flip = npu_sign_flip(operand) ^ 0x80;
+
+	for (size_t lane = 0; lane < panel->channels; lane++) {
+		const uint8_t *filter =
+			(const uint8_t *)panel->filter + lane * panel->channel_stride;
+		uint32_t sum = -(uint32_t)panel->elements * npu_weight_zero(operand);
+
+		for (size_t k = 0; k < panel->elements; k++)
+			sum += (int8_t)(filter[k * panel->element_stride] ^ flip);
+		sums[lane] += sum;
+	}
+}
+
+static void pack_words(const struct panel *given, const struct npu_operand *operand)
 {
 	const struct panel panel = *given;
-	const size_t words = (panel.elements + NPU_WORD_BYTES - 1) / NPU_WORD_BYTES;
 	const size_t whole = panel.element_stride == 1 ? panel.elements / NPU_WORD_BYTES : 0;
 	const uint8_t flip = npu_sign_flip(operand) ^ 0x80;
-	uint32_t *packed = panel.packed;
+	uint32_t *packed = panel.packed, word;
 
-	memset(packed, 0, words * panel.lanes * NPU_WORD_BYTES);
+	memset(packed, 0, panel.packed_bytes);
 	for (size_t lane = 0; lane < panel.channels; lane++) {
 		const uint8_t *filter = (const uint8_t *)panel.filter + lane * panel.channel_stride;
-		uint32_t sum = -(uint32_t)panel.elements * npu_weight_zero(operand), word;
 
-		for (size_t k = 0; k < panel.elements; k++)
-			sum += (int8_t)(filter[k * panel.element_stride] ^ flip);
-		sums[lane] += sum;
 		for (size_t k = 0; k < whole; k++) {
 			memcpy(&word, filter + k * NPU_WORD_BYTES, sizeof(word));
 			packed[k * panel.lanes + lane] = word ^ flip * 0x01010101U;
@@ -71,8 +82,34 @@ static void pack_bytes(const struct panel *given, const struct npu_operand *oper
 			packed[k / NPU_WORD_BYTES * panel.lanes + lane] |=
 				(uint32_t)(filter[k * panel.element_stride] ^ flip)
 				<< k % NPU_WORD_BYTES * 8;
-		if (is_depthwise)
-			packed[lane] = sum;
+	}
+}
+
+/* Loops that read this layout take the zero point off each weight, so it fills the last word. */
+static void pack_bytes(const struct panel *given, const struct npu_operand *operand)
+{
+	const struct panel panel = *given;
+	const uint8_t flip = npu_sign_flip(operand) ^ 0x80, *filter = panel.filter;
+	uint8_t *packed = panel.packed;
+
+	memset(packed, npu_weight_zero(operand), panel.packed_bytes);
+	for (size_t lane = 0; lane < panel.channels; lane++, filter += panel.channel_stride)
+		for (size_t k = 0; k < panel.elements; k++)
+			packed[k * panel.lanes + lane] = filter[k * panel.element_stride] ^ flip;
+}
+
+static void pack_integers(const struct npu_conv_setup *setup, const struct panel *panel,
+			  const struct npu_operand *operand, uint32_t *sums)
+{
+	sum_bytes(panel, operand, sums);
+	if (setup->is_depthwise) {
+		/* A run has one weight, which is then its own sum. */
+		memset(panel->packed, 0, panel->packed_bytes);
+		sum_bytes(panel, operand, panel->packed);
+	} else if (setup->dots_words) {
+		pack_words(panel, operand);
+	} else {
+		pack_bytes(panel, operand);
 	}
 }
 
@@ -113,13 +150,16 @@ static bool pack_vector(const struct npu_conv_setup *setup, const struct npu_con
 			       .channel_stride = conv->output_stride,
 			       .elements = phase->run_taps * conv->group_inputs,
 			       .element_stride = conv->input_stride,
-			       .lanes = setup->lanes };
+			       .lanes = setup->lanes,
+			       .packed_bytes = run_size };
 	uint32_t sums[NPU_MAX_LANES] = { 0 };
 
 	for (size_t run = 0; run < phase->run_count; run++) {
-		size_t tap =
-			locate_run(setup, phase, run, (ptrdiff_t *)(packed + phase->runs) + run);
+		ptrdiff_t offset;
+		size_t tap = locate_run(setup, phase, run, &offset);
 
+		if (!vector)
+			((ptrdiff_t *)(packed + phase->runs))[run] = offset;
 		panel.filter = filter + (first * conv->output_stride + tap * conv->tap_stride) *
 						setup->element_bytes;
 		panel.packed =
@@ -127,20 +167,39 @@ static bool pack_vector(const struct npu_conv_setup *setup, const struct npu_con
 		if (setup->is_float)
 			pack_reals(&panel);
 		else
-			pack_bytes(&panel, npu_input(call, 1), setup->is_depthwise, sums);
+			pack_integers(setup, &panel, npu_input(call, 1), sums);
 	}
 	return pack_finish(call, first, panel.channels, sums,
 			   (struct npu_finish *)(packed + phase->finishes) + vector);
 }
 
+struct packing {
+	const struct npu_conv_setup *setup;
+	const struct npu_call *call;
+	const void *filter;
+	void *packed;
+	atomic_bool shifts_left;
+};
+
+static void pack_vectors(void *context, size_t first, size_t end)
+{
+	struct packing *packing = context;
+	const struct npu_conv_setup *setup = packing->setup;
+
+	for (size_t k = 0; k < setup->phase_count; k++)
+		for (size_t vector = first; vector < end; vector++)
+			if (pack_vector(setup, &setup->phases[k], packing->call, packing->filter,
+					packing->packed, vector))
+				packing->shifts_left = true;
+}
+
 bool npu_conv_pack(const struct npu_conv_setup *setup, const struct npu_call *call,
 		   const void *filter, void *packed)
 {
-	bool shifts_left = false;
+	struct packing packing = { setup, call, filter, packed, false };
 
-	for (size_t k = 0; k < setup->phase_count; k++)
-		for (size_t vector = 0; vector < setup->sets * setup->set_vectors; vector++)
-			shifts_left |=
-				pack_vector(setup, &setup->phases[k], call, filter, packed, vector);
-	return shifts_left;
+	npu_parallel_for(setup->sets * setup->set_vectors,
+			 (double)setup->packed_bytes / (double)setup->element_bytes, pack_vectors,
+			 &packing);
+	return packing.shifts_left;
 }

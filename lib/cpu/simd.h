@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* The inner loops of the fast kernels. simd.c is compiled once for each instruction set. */
+/* The inner loops of the fast kernels. They are compiled once for each instruction set. */
 #ifndef NPU_CPU_SIMD_H
 #define NPU_CPU_SIMD_H
 
@@ -25,7 +25,7 @@ struct npu_block_job {
 	const uint8_t *input;
 	uint8_t *output;
 	size_t pixels, channels;
-	size_t input_offsets[NPU_BLOCK_PIXELS], output_offsets[NPU_BLOCK_PIXELS]; /* in bytes */
+	const size_t *input_offsets, *output_offsets; /* of each pixel, in bytes */
 	const ptrdiff_t *runs;
 	size_t run_count, run_bytes;
 
@@ -40,6 +40,11 @@ struct npu_block_job {
 	struct npu_range range; /* less the zero point */
 	struct npu_real_range bounds;
 };
+
+static inline size_t npu_words_in_run(const struct npu_block_job *job)
+{
+	return (job->run_bytes + NPU_WORD_BYTES - 1) / NPU_WORD_BYTES;
+}
 
 /* ADD, SUB or MUL of 8-bit tensors. */
 struct npu_simd_arithmetic {
@@ -62,11 +67,17 @@ struct npu_simd_reals {
 			  float *output, size_t count);
 };
 
-struct npu_simd {
-	const char *name;
+/* simd_products.c, or neon_products.c. */
+struct npu_simd_products {
 	size_t lanes;
+	bool dots_words; /* a lane's four 8-bit weights lie together, and not a vector apart */
 	void (*convolve)(const struct npu_block_job *job);
 	void (*convolve_depthwise)(const struct npu_block_job *job);
+};
+
+struct npu_simd {
+	const char *name;
+	const struct npu_simd_products *products;
 	void (*combine)(const struct npu_simd_arithmetic *arithmetic,
 			const uint8_t *const inputs[2], uint8_t *output,
 			const struct npu_element_walk *walk);
@@ -74,8 +85,15 @@ struct npu_simd {
 	const struct npu_simd_reals *reals;
 };
 
-extern const struct npu_simd npu_simd_portable, npu_simd_avx2, npu_simd_avx512;
-extern const struct npu_simd_reals npu_reals_portable, npu_reals_avx2, npu_reals_avx512;
+#define NPU_DECLARE_SIMD(set)                                     \
+	extern const struct npu_simd_products npu_products_##set; \
+	extern const struct npu_simd_reals npu_reals_##set;       \
+	extern const struct npu_simd npu_simd_##set
+
+NPU_DECLARE_SIMD(portable);
+NPU_DECLARE_SIMD(avx2);
+NPU_DECLARE_SIMD(avx512);
+NPU_DECLARE_SIMD(neon);
 
 /* Those that this processor has, fastest first. NULL past the last. */
 const struct npu_simd *npu_simd_available(unsigned int index);

@@ -206,4 +206,4 @@ static void normalize(const struct npu_operation *op, const float *const inputs[
 	    (beta ? load_reals(beta + at, count - at, 0) : all(0)))
 }
 
-const struct npu_simd_reals SIMD_REALS = { map, combine, softmax, normalize };
+const struct npu_simd_reals SIMD(npu_reals) = { map, combine, softmax, normalize };

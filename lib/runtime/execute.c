@@ -2,6 +2,7 @@
 /* One run: copies in, takes the plan's steps in order, and copies out. It allocates nothing. */
 #include <string.h>
 
+#include "base/parallel.h"
 #include "cpu/cpu.h"
 #include "device/pool.h"
 #include "runtime/request.h"
@@ -115,12 +116,14 @@ static int run_steps(struct npu_request *request, struct npu_diag *diag)
 
 		if (request->cancelled)
 			return npu_diag_fail(diag, -ECANCELED, "the run was cancelled");
-		if (step->kind == NPU_STEP_JOB)
+		if (step->kind == NPU_STEP_JOB) {
+			npu_parallel_rest();
 			err = npu_request_run_job(request, i, diag);
-		else
+		} else {
 			err = npu_cpu_run_operation(compilation->cpu, step->operation,
 						    space->addresses, space->host_arena,
 						    &request->cancelled, diag);
+		}
 		if (err)
 			return err;
 		end = npu_now_ns();
@@ -156,6 +159,7 @@ int npu_request_execute(struct npu_request *request, struct npu_diag *diag)
 	if (!err)
 		err = copy_out(request, diag);
 	device->running--;
+	npu_parallel_rest();
 
 	return_pools(request, arguments);
 	request->stats.run_ns = npu_now_ns() - start;

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
-program = executable('test-reference', 'test_reference.c', dependencies: graph_test_support)
+program = executable('test-reference', 'test_reference.c',
+                     dependencies: [graph_test_support, split_loops])
 test('reference kernels', program, args: reference_models, suite: 'reference', timeout: 600)
 foreach device : runtime_devices
   test('reference on ' + device, program,

@@ -10,6 +10,9 @@ runtime_test_args = ['-Wno-unused-parameter',
                      '-DSOURCE_ROOT="@0@"'.format(meson.project_source_root())]
 stub_engine = declare_dependency(sources: files('stub_engine.c'),
                                  compile_args: '-Wno-unused-parameter')
+split_loops = declare_dependency(sources: files('split_loops.c'),
+                                 compile_args: '-Wno-unused-parameter',
+                                 link_args: '-Wl,--wrap=npu_parallel_for')
 failing_allocator = declare_dependency(sources: files('failing_allocator.c'))
 runtime_helpers = static_library('runtime-support', 'runtime.c', include_directories: includes,
                                  dependencies: cmocka)

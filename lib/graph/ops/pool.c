@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/parallel.h"
 #include "graph/ops/define.h"
 #include "graph/ops/elements.h"
 #include "graph/quant.h"
@@ -140,14 +141,15 @@ static int32_t clip(const struct npu_window *window, size_t output, int32_t size
 	return npu_clamp(start + window->size, 0, size) - *first;
 }
 
-static int run_pool(const struct npu_call *call)
+static void pool_pixels(void *context, size_t first, size_t end)
 {
+	const struct npu_call *call = context;
 	const struct npu_operand *output = npu_output(call, 0);
 	const int32_t *in = npu_input(call, 0)->shape.dims, *out = output->shape.dims;
 	struct npu_range range = npu_activation_range(call->op->attr.activation, output);
-	size_t pixels = npu_shape_product(&output->shape, 0, 3), channels = out[3];
+	size_t channels = out[3];
 
-	for (size_t pixel = 0; pixel < pixels; pixel++) {
+	for (size_t pixel = first; pixel < end; pixel++) {
 		size_t row = pixel / out[2], image = row / out[1];
 		struct cells cells;
 		int32_t y, x;
@@ -167,6 +169,15 @@ static int run_pool(const struct npu_call *call)
 				pool_integers(call, cells, to, range);
 		}
 	}
+}
+
+static int run_pool(const struct npu_call *call)
+{
+	const struct npu_shape *shape = &npu_output(call, 0)->shape;
+	const double cells = (double)call->op->attr.y.size * call->op->attr.x.size;
+
+	npu_parallel_for(npu_shape_product(shape, 0, 3), cells * (double)npu_shape_elements(shape),
+			 pool_pixels, (void *)call);
 	return 0;
 }
 

@@ -37,6 +37,19 @@ struct npu_request;
 /** Returns the release of the library, such as "0.1.0". */
 const char *npu_version(void);
 
+/** npu_set_threads() takes at most this many threads. */
+#define NPU_MAX_THREADS 256
+
+/**
+ * Sets how many threads share the host's work, for the whole process and from any thread. The count
+ * includes the thread that makes a call. The default is 0, which means one for each core that the
+ * process may use. No result depends on the count.
+ */
+int npu_set_threads(unsigned int count, struct npu_diag *diag);
+
+/** Returns how many threads share the host's work. */
+unsigned int npu_get_threads(void);
+
 /* Operands */
 
 /** A tensor has at most this many dimensions. */
