@@ -55,10 +55,10 @@ struct npu_norm npu_norm_describe(const struct npu_graph *graph, const struct np
 				 .length = length_of(graph, op),
 				 .headroom = headroom_of(length_of(graph, op)),
 				 .epsilon = llround(scaled_epsilon(graph, op)) };
-	double largest = gamma ? 0 : 1;
+	float largest = gamma ? 0 : 1;
 
 	for (int32_t k = 0; gamma && k < norm.length; k++)
-		largest = fmax(largest, fabsf(gamma[k]));
+		largest = fmaxf(largest, fabsf(gamma[k]));
 	norm.gain_unit = ldexp(1 / sqrt(ldexp(1, norm.headroom)), -NPU_NORM_FRACTION_BITS) /
 			 norm.output->quant.scale;
 	while (norm.gain_shift < MAX_GAIN_SHIFT &&
