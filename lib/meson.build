@@ -13,7 +13,7 @@ protoc_c = generator(find_program('protoc-c', native: true),
                      arguments: ['--c_out=@BUILD_DIR@', '-I@CURRENT_SOURCE_DIR@', '@INPUT@'])
 
 foreach folder : ['base', 'formats', 'graph', 'import', 'cpu', 'compiler', 'device', 'runtime',
-                  'inspect', 'inputs', 'quantize', 'tensor', 'primitive']
+                  'inspect', 'inputs', 'vision', 'quantize', 'tensor', 'primitive']
   subdir(folder)
 endforeach
 

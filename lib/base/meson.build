@@ -8,6 +8,7 @@ library_sources += files(
   'lock.c',
   'new_file.c',
   'parallel.c',
+  'text.c',
 )
 vectorised_sources += files('strided.c')
 library_deps += [cc.find_library('m'), cc.find_library('pthreadpool'), dependency('threads')]

@@ -1,14 +1,12 @@
 // SPDX-License-Identifier: MIT
 #include "cli/cli.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <time.h>
-#include <wchar.h>
-#include <wctype.h>
-
-#define REPLACEMENT "\xef\xbf\xbd"
 
 void cli_parse(const struct argp *argp, int argc, char **argv, void *input)
 {
@@ -21,6 +19,22 @@ void cli_parse(const struct argp *argp, int argc, char **argv, void *input)
 		cli_note("%s", strerror(err));
 		exit(CLI_FAILED);
 	}
+}
+
+int cli_parse_numbers(const char *text, float *values, int capacity)
+{
+	int count = 0;
+	char *end;
+
+	do {
+		const float value = strtof(text, &end);
+
+		if (end == text || count == capacity || !isfinite(value))
+			return -EINVAL;
+		values[count++] = value;
+		text = end + 1;
+	} while (*end == ',');
+	return *end ? -EINVAL : count;
 }
 
 int cli_finish(int err, const struct npu_diag *diag)
@@ -40,43 +54,14 @@ void cli_note(const char *format, ...)
 	va_end(arguments);
 	fflush(stdout);
 	fputs("npu: ", stderr);
-	cli_print_text(stderr, line);
+	npu_text_print(stderr, line);
 	fputc('\n', stderr);
-}
-
-/* The length of the UTF-8 character that the text starts with, or 0 if there is none. */
-static size_t next_character(const char *text, wchar_t *character)
-{
-	size_t length = mbrtowc(character, text, 4, &(mbstate_t){ 0 });
-
-	return length > 4 || *character > 0x10ffff ? 0 : length;
-}
-
-static bool reorders_text(wchar_t character)
-{
-	return (character >= 0x202a && character <= 0x202e) ||
-	       (character >= 0x2066 && character <= 0x2069);
-}
-
-void cli_print_text(FILE *out, const char *text)
-{
-	while (*text) {
-		wchar_t character;
-		size_t length = next_character(text, &character);
-
-		if (length && iswprint(character) && !reorders_text(character)) {
-			fwrite(text, 1, length, out);
-			text += length;
-		} else {
-			fprintf(out, "\\x%02x", (unsigned char)*text++);
-		}
-	}
 }
 
 void cli_print_device(const char *name)
 {
 	printf("\ndevice       ");
-	cli_print_text(stdout, name);
+	npu_text_print(stdout, name);
 	putchar('\n');
 }
 
@@ -93,19 +78,9 @@ struct cli_shape_text cli_shape(const struct npu_operand_info *info)
 
 json_t *cli_json_text(const char *text)
 {
-	char *clean = malloc(strlen(text) * strlen(REPLACEMENT) + 1), *end = clean;
-	json_t *string;
+	char *clean = npu_text_repair(text);
+	json_t *string = json_string(clean);
 
-	if (!clean)
-		return NULL;
-	while (*text) {
-		wchar_t character;
-		size_t length = next_character(text, &character);
-
-		end = length ? mempcpy(end, text, length) : stpcpy(end, REPLACEMENT);
-		text += length ? length : 1;
-	}
-	string = json_stringn(clean, end - clean);
 	free(clean);
 	return string;
 }
@@ -118,10 +93,9 @@ void cli_json_append(json_t **array, json_t *value)
 	}
 }
 
-int cli_print_json(json_t *object, struct npu_diag *diag)
+static int print_json(json_t *object, size_t layout, struct npu_diag *diag)
 {
-	char *text =
-		json_dumps(object, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(7));
+	char *text = json_dumps(object, layout | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(7));
 
 	json_decref(object);
 	if (!text)
@@ -129,6 +103,23 @@ int cli_print_json(json_t *object, struct npu_diag *diag)
 	puts(text);
 	free(text);
 	return 0;
+}
+
+int cli_print_json(json_t *object, struct npu_diag *diag)
+{
+	return print_json(object, JSON_INDENT(2), diag);
+}
+
+int cli_print_json_line(json_t *object, struct npu_diag *diag)
+{
+	return print_json(object, 0, diag);
+}
+
+bool cli_is_folder(const char *path)
+{
+	struct stat status;
+
+	return !stat(path, &status) && S_ISDIR(status.st_mode);
 }
 
 int64_t cli_now_ns(void)

@@ -7,6 +7,7 @@
 #include <jansson.h>
 #include <npu/file.h>
 #include <npu/inspect.h>
+#include <npu/text.h>
 #include <stdio.h>
 
 #define CLI_COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -48,13 +49,13 @@ extern const struct argp cli_threads_argp;
 
 /* Adds --threads. Returns only if the call is right. */
 void cli_parse(const struct argp *argp, int argc, char **argv, void *input);
+/* Reads finite numbers with commas between them, and returns how many, or -EINVAL. */
+int cli_parse_numbers(const char *text, float *values, int capacity);
 /* The exit status for a result of 0 or a negative errno, with the cause on stderr. */
 int cli_finish(int err, const struct npu_diag *diag);
 /* One line on stderr. Users' text in it stays text. */
 void cli_note(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* Prints users' text with what a terminal would obey, or cannot show, as \xNN. */
-void cli_print_text(FILE *out, const char *text);
 /* Starts the figures that follow a table: an empty line, and then the device's. */
 void cli_print_device(const char *name);
 /* "[1, 224, 224, 3]", for use within one expression: cli_shape(&info).text */
@@ -68,7 +69,10 @@ json_t *cli_json_text(const char *text);
 void cli_json_append(json_t **array, json_t *value);
 /* Prints and releases the object. */
 int cli_print_json(json_t *object, struct npu_diag *diag);
+/* The same, on one line. */
+int cli_print_json_line(json_t *object, struct npu_diag *diag);
 
+bool cli_is_folder(const char *path);
 int64_t cli_now_ns(void);
 double cli_ms_since(int64_t start_ns);
 double cli_percent(uint64_t part, uint64_t whole);

@@ -56,9 +56,9 @@ static void print_summary(const struct compile *compile, const struct npu_explan
 {
 	struct npu_summary summary;
 
-	cli_print_text(stderr, compile->path);
+	npu_text_print(stderr, compile->path);
 	fputs(": compiled for ", stderr);
-	cli_print_text(stderr, compile->session.device_info.name);
+	npu_text_print(stderr, compile->session.device_info.name);
 	if (!explanation) {
 		fputs(", as far as its shapes are known\n", stderr);
 		return;

@@ -153,7 +153,7 @@ static void print_problem(const struct conv_problem *problem)
 		printf("--attr=\"%s\" ", attr);
 	npu_conv_desc_print_sizes(&problem->desc, sizes);
 	printf("%s_n", sizes);
-	cli_print_text(stdout, problem->desc.name);
+	npu_text_print(stdout, problem->desc.name);
 }
 
 struct measure {
@@ -204,7 +204,7 @@ static void report_pass(struct report *report, const struct conv_problem *proble
 	};
 
 	printf("%s on ", npu_algorithm_name(outcome->algorithm));
-	cli_print_text(stdout, outcome->stats.jobs ? report->device.name : "cpu");
+	npu_text_print(stdout, outcome->stats.jobs ? report->device.name : "cpu");
 	if (!problem->settings.timed)
 		return;
 	fputs(", ", stdout);
@@ -231,7 +231,7 @@ static void run_and_report(struct npu_context *context, const struct conv_proble
 	print_problem(problem);
 	fputs(": ", stdout);
 	if (err)
-		cli_print_text(stdout, diag.message);
+		npu_text_print(stdout, diag.message);
 	else
 		report_pass(report, problem, &outcome);
 	putchar('\n');

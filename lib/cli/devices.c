@@ -102,7 +102,7 @@ static void print_device(const struct listing *listing, const struct npu_device_
 			 const char *status, bool is_default)
 {
 	printf("%c ", is_default ? '*' : ' ');
-	cli_print_text(stdout, info->name);
+	npu_text_print(stdout, info->name);
 	printf("%*s%-10s", strlen(info->name) < 20 ? 20 - (int)strlen(info->name) : 1, "", status);
 	if (info->multipliers)
 		printf("%4u multipliers, %u KiB, %g MHz, %s%s\n", info->multipliers,

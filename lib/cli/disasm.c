@@ -22,7 +22,7 @@ static const struct argp argp = {
 
 static void print_line(void *out, const char *line)
 {
-	cli_print_text(out, line);
+	npu_text_print(out, line);
 	fputc('\n', out);
 }
 

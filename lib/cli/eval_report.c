@@ -74,7 +74,7 @@ void eval_report_print(const struct samples *samples, struct npu_evaluation *con
 
 		if (count > 1 && (figures.labelled || figures.compared)) {
 			printf("\noutput %u '", k);
-			cli_print_text(stdout, output_name(samples, k));
+			npu_text_print(stdout, output_name(samples, k));
 			puts("'");
 		}
 		print_share("top-1", figures.top1, figures.labelled, "");

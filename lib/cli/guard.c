@@ -5,7 +5,7 @@
  */
 #include "cli/guard.h"
 
-#include <fnmatch.h>
+#include <npu/file.h>
 #include <search.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -15,10 +15,6 @@
 
 #define MAX_LINKS 40 /* as in Linux */
 #define BOARD_PREFIX "sim:"
-#define OTHER_FORMATS                                                                         \
-	".@(tflite|lite|tfl|litert|task|onnx|ort|pb|pbtxt|h5|hdf5|keras|ckpt|pt|pt2|pth|pte|" \
-	"ptl|safetensors|gguf|mlmodel|mlpackage|xmodel|rknn|hef|dlc|pkl|np[yz]|json|xml|zip|" \
-	"tar|gz|png|jp?(e)g|bmp|webp|txt|html)"
 
 /* Of two uses that conflict, the message asks to change the later one in this list. */
 enum guard_use {
@@ -175,18 +171,9 @@ int guard_device(struct guard *guard, const char *name, struct npu_diag *diag)
 int guard_program_name(const char *path, struct npu_diag *diag)
 {
 	char target[PATH_MAX];
-	const char *names[] = { path, guard_resolve(path, target) ? target : path };
 
-	for (int i = 0; i < 2; i++) {
-		const char *extension = strrchr(names[i], '.');
-
-		if (extension && !fnmatch(OTHER_FORMATS, extension, FNM_EXTMATCH | FNM_CASEFOLD))
-			return npu_diag_fail(diag, -EINVAL,
-					     "%s would hold a stored program, which only libnpu "
-					     "reads, and not a %s file: end the name in .npu",
-					     names[i], extension);
-	}
-	return 0;
+	return npu_program_check_path(path, diag)
+		       ?: npu_program_check_path(guard_resolve(path, target) ? target : path, diag);
 }
 
 void guard_release(struct guard *guard)

@@ -6,8 +6,24 @@
 #include <sys/param.h>
 #include <unistd.h>
 
-#include "cli/input_order.h"
 #include "cli/session.h"
+
+struct input_file {
+	const char *path;
+	uint8_t *data; /* NULL for the input that a batch fills */
+	size_t bytes;
+	uint32_t input;
+};
+
+error_t session_add_input(struct session *session, const char *arg, const struct argp_state *state)
+{
+	if (!session->input_args)
+		session->input_args = calloc(state->argc, sizeof(*session->input_args));
+	if (!session->input_args)
+		return ENOMEM;
+	session->input_args[session->input_arg_count++] = arg;
+	return 0;
+}
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
@@ -18,12 +34,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		state->child_inputs[0] = &session->pixels;
 		return 0;
 	case 'i':
-		if (!session->input_args)
-			session->input_args = calloc(state->argc, sizeof(*session->input_args));
-		if (!session->input_args)
-			return ENOMEM;
-		session->input_args[session->input_arg_count++] = arg;
-		return 0;
+		return session_add_input(session, arg, state);
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
@@ -53,15 +64,15 @@ static int refuse_input(const struct session *session, uint32_t input, const cha
 	return err ?: npu_diag_fail(diag, -EINVAL, "input %u '%s': %s", input, info.name, why);
 }
 
-/* An argument is NAME=FILE if the model has that name, and otherwise a path. */
-static int split_argument(const struct session *session, const char *arg, struct input_file *file,
-			  struct npu_diag *diag)
+int session_split_input(const struct session *session, const char *arg, const char **path,
+			uint32_t *named, struct npu_diag *diag)
 {
 	const char *equals = strchr(arg, '=');
 	char *name;
 	int input;
 
-	*file = (struct input_file){ .path = arg, .input = INPUT_UNASSIGNED };
+	*path = arg;
+	*named = NPU_NO_INPUT;
 	if (!equals)
 		return 0;
 	name = strndup(arg, equals - arg);
@@ -69,10 +80,11 @@ static int split_argument(const struct session *session, const char *arg, struct
 		return npu_diag_no_memory(diag);
 	input = npu_model_find_input(session->model, name, diag);
 	free(name);
-	if (input >= 0)
-		*file = (struct input_file){ .path = equals + 1, .input = input };
-	else if (access(arg, F_OK))
-		return npu_diag_wrap(diag, -EINVAL, "'%s' is no file, and", arg);
+	if (input < 0)
+		return access(arg, F_OK) ? npu_diag_wrap(diag, -EINVAL, "'%s' is no file, and", arg)
+					 : 0;
+	*path = equals + 1;
+	*named = input;
 	return 0;
 }
 
@@ -91,7 +103,7 @@ static int name_member(const struct session *session, const struct npu_archive *
 	char unnamed[16];
 	int input;
 
-	if (file->input != INPUT_UNASSIGNED)
+	if (file->input != NPU_NO_INPUT)
 		return alone ? 0
 			     : npu_diag_fail(diag, -EINVAL, "one input cannot take several arrays");
 	input = npu_model_find_input(session->model, name, diag);
@@ -149,9 +161,13 @@ static int add_members(const struct session *session, const struct input_file *w
 static int add_argument(const struct session *session, const char *arg, struct input_files *files,
 			struct npu_diag *diag)
 {
-	struct input_file file;
-	int err = split_argument(session, arg, &file, diag);
+	struct input_file file = { 0 };
+	int err = session_split_input(session, arg, &file.path, &file.input, diag);
 
+	if (!err && session->is_batch && cli_is_folder(file.path)) {
+		files->items[files->count++] = file;
+		return 0;
+	}
 	err = err
 		      ?: npu_file_read(file.path, NPU_MAX_INPUT_FILE_BYTES, &file.data, &file.bytes,
 				       diag);
@@ -177,7 +193,7 @@ static int check_count(const struct session *session, const struct input_files *
 	for (uint32_t i = 0; !err && i < files->count; i++) {
 		const uint32_t input = files->items[i].input;
 
-		if (input == INPUT_UNASSIGNED)
+		if (input == NPU_NO_INPUT)
 			unnamed++;
 		else if (named[input])
 			err = refuse_input(session, input, "is given twice", diag);
@@ -197,26 +213,84 @@ static int check_count(const struct session *session, const struct input_files *
 	return err;
 }
 
+static int ask_for_names(const struct session *session, const struct npu_offer *offers,
+			 struct npu_diag *diag)
+{
+	const uint32_t count = npu_model_input_count(session->model);
+	const char *joint = ", as in";
+
+	for (uint32_t i = 0; i < count * count; i++) {
+		const uint32_t input = i % count;
+		const struct npu_diag so_far = *diag;
+		struct npu_operand_info info;
+		bool wanted =
+			npu_model_input_position(session->model, input, NULL) == (int)(i / count);
+
+		for (uint32_t k = 0; wanted && k < count; k++)
+			wanted = offers[k].input != input;
+		if (wanted && !npu_model_get_input(session->model, input, &info, NULL)) {
+			npu_diag_set(diag, "%s%s -i %s=FILE", so_far.message, joint, info.name);
+			joint = "";
+		}
+	}
+	return -EINVAL;
+}
+
+static int place_files(const struct session *session, struct input_files *files,
+		       struct npu_diag *diag)
+{
+	struct npu_offer *offers = calloc(files->count + 1, sizeof(*offers));
+	int err;
+
+	if (!offers)
+		return npu_diag_no_memory(diag);
+	for (uint32_t i = 0; i < files->count; i++)
+		offers[i] = (struct npu_offer){ .file = files->items[i].data,
+						.bytes = files->items[i].bytes,
+						.input = files->items[i].input };
+	err = npu_model_place_offers(session->model, offers, diag);
+	if (err == -ENOTUNIQ)
+		err = ask_for_names(session, offers, diag);
+	for (uint32_t i = 0; i < files->count; i++)
+		files->items[i].input = offers[i].input;
+	free(offers);
+	return err;
+}
+
+/* Results are shown on the first picture, or else on the first array that has a picture's shape. */
+static int fit_file(struct session *session, struct input_file *file, struct npu_diag *diag)
+{
+	const struct npu_offer offer = { .file = file->data, .bytes = file->bytes };
+	const bool is_picture =
+		npu_content_identify(file->data, file->bytes) == NPU_CONTENT_PICTURE;
+	struct npu_frame frame;
+	int err = npu_model_fit_offer(session->model, file->input, &offer,
+				      &session->inputs[file->input], &frame, diag);
+
+	if (err)
+		return npu_diag_wrap(diag, err, "%s", file->path);
+	if (is_picture && !session->subject.file) {
+		session->subject = (struct subject){ file->data, file->bytes, frame };
+		file->data = NULL;
+	} else if (!session->subject.frame.input_width) {
+		session->subject.frame = frame;
+	}
+	return 0;
+}
+
 static int read_files(struct session *session, struct input_files *files, struct npu_diag *diag)
 {
 	const uint32_t count = npu_model_input_count(session->model);
-	bool has_picture = false;
 	int err = 0;
 
 	for (uint32_t i = 0; !err && i < session->input_arg_count && files->count <= count; i++)
 		err = add_argument(session, session->input_args[i], files, diag);
 	err = err ?: check_count(session, files, diag);
-	err = err ?: input_order_settle(session->model, files->items, diag);
-	for (uint32_t i = 0; !err && i < count; i++) {
-		const struct input_file *file = &files->items[i];
-
-		err = npu_model_decode_input(session->model, file->input, file->data, file->bytes,
-					     NULL, &session->inputs[file->input], diag);
-		if (err)
-			npu_diag_prefix(diag, "%s", file->path);
-		has_picture |= npu_content_identify(file->data, file->bytes) == NPU_CONTENT_PICTURE;
-	}
-	if (err || has_picture || !pixels_given(&session->pixels))
+	err = err ?: place_files(session, files, diag);
+	for (uint32_t i = 0; !err && i < count; i++)
+		if (files->items[i].data)
+			err = fit_file(session, &files->items[i], diag);
+	if (err || session->subject.file || session->is_batch || !pixels_given(&session->pixels))
 		return err;
 	return npu_diag_fail(diag, -EINVAL,
 			     PIXEL_OPTIONS " apply only to pictures. An array must hold the values "
@@ -247,7 +321,7 @@ int session_read_inputs(struct session *session, struct npu_diag *diag)
 	session->inputs = calloc(count + 1, sizeof(*session->inputs));
 	if (!files.items || !session->inputs)
 		err = npu_diag_no_memory(diag);
-	if (!err && session->input_arg_count)
+	if (!err && session->input_arg_count && !(session->is_batch && count == 1))
 		err = read_files(session, &files, diag);
 	for (uint32_t k = 0; !err && !session->input_arg_count && k < count; k++)
 		err = reserve_input(session, k, diag);

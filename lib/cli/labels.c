@@ -3,6 +3,7 @@
 
 #include <ctype.h>
 #include <errno.h>
+#include <npu/text.h>
 #include <stdint.h>
 #include <stdlib.h>
 #include <string.h>
@@ -391,4 +392,14 @@ void labels_release(struct labels *labels)
 	free(labels->text);
 	free((void *)labels->names);
 	*labels = (struct labels){ 0 };
+}
+
+void labels_print(const char *label, size_t index)
+{
+	if (label) {
+		npu_text_print(stdout, label);
+		printf(" (%zu)\n", index);
+	} else {
+		printf("class %zu\n", index);
+	}
 }

@@ -34,5 +34,7 @@ struct labels {
 int labels_load(struct labels *labels, const struct label_file *file, size_t classes,
 		struct npu_diag *diag);
 void labels_release(struct labels *labels);
+/* Ends a line with "cat (3)", or with "class 3" if the label is NULL. */
+void labels_print(const char *label, size_t index);
 
 #endif

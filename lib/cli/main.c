@@ -112,7 +112,7 @@ int main(int argc, char **argv)
 	reserve_standard_streams();
 	allow_many_files();
 	atexit(check_stdout);
-	/* Names and labels are UTF-8, whatever the user's locale. */
+	/* Patterns match names as UTF-8, whatever the user's locale. */
 	setlocale(LC_CTYPE, "C.UTF-8");
 	/* A limit on file size should fail the write, like a full disk. */
 	signal(SIGXFSZ, SIG_IGN);

@@ -1,5 +1,6 @@
 # SPDX-License-Identifier: MIT
 cli_sources = files(
+  'batch.c',
   'cli.c',
   'compile.c',
   'conv.c',
@@ -12,20 +13,20 @@ cli_sources = files(
   'explain.c',
   'guard.c',
   'hints.c',
-  'input_order.c',
   'inputs.c',
   'labels.c',
   'members.c',
+  'objects.c',
   'output_folder.c',
   'page.c',
   'pixels.c',
   'profile.c',
-  'profile_json.c',
   'progress.c',
   'quantize.c',
   'quantize_report.c',
   'results.c',
   'run.c',
+  'run_report.c',
   'sample_files.c',
   'samples.c',
   'selftest.c', 'threads.c',
@@ -34,14 +35,12 @@ cli_sources = files(
   'text.c',
 )
 
-foreach name : ['profile', 'quantize']
-  page = import('fs').read(name + '.html')
-  page = page.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
-  configure_file(input: 'page_text.h.in', output: name + '_page.h',
-                 configuration: {'NAME': name, 'PAGE': page})
-endforeach
+page = import('fs').read('quantize.html')
+page = page.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
+configure_file(input: 'page_text.h.in', output: 'quantize_page.h',
+               configuration: {'NAME': 'quantize', 'PAGE': page})
 
-cli_needs = [dependency('jansson'), cc.find_library('m')]
+cli_needs = [dependency('jansson'), dependency('threads'), cc.find_library('m')]
 cli_parts = static_library('npu-cli', cli_sources, include_directories: includes,
                            dependencies: cli_needs)
 # Outside the system's own folders, the tool finds the library from where it lies itself.

@@ -4,7 +4,7 @@
 
 #include "cli/cli.h"
 
-/* Writes the data into a page, in the place of PAGE_DATA, or alone if page is NULL. Releases it. */
+/* Writes the data into a page, in the place of PAGE_DATA, and releases it. */
 int page_save(const char *page, json_t *data, const char *path, struct npu_diag *diag);
 
 #endif

@@ -3,36 +3,26 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
-
-#define CHANNELS 4
 
 enum {
 	OPTION_PIXELS = 0x110,
 	OPTION_MEAN,
 	OPTION_STD,
 	OPTION_CHANNELS,
-	OPTION_LAYOUT
+	OPTION_LAYOUT,
+	OPTION_FIT
 };
 
-/* One number for all channels, or one for each. */
-static bool parse_channels(const char *text, float values[static CHANNELS], bool may_be_zero)
+/* One number for all channels, or one for each. Anything else becomes NaN, which is refused. */
+static const float *parse_channels(const char *text, float values[static PIXEL_CHANNELS])
 {
-	int count = 0;
-	char *end;
+	const int count = cli_parse_numbers(text, values, PIXEL_CHANNELS);
 
-	do {
-		float value = strtof(text, &end);
-
-		if (end == text || count == CHANNELS || !isfinite(value) ||
-		    (!may_be_zero && (value < 0 || !isnormal(value))))
-			return false;
-		values[count++] = value;
-		text = end + 1;
-	} while (*end == ',');
-	for (int channel = count; channel < CHANNELS; channel++)
+	if (count < 1 || count == 2)
+		values[0] = NAN;
+	for (int channel = count < 1 ? 1 : count; channel < PIXEL_CHANNELS; channel++)
 		values[channel] = values[0];
-	return !*end && count != 2;
+	return values;
 }
 
 static error_t parse_option(int key, char *arg, struct argp_state *state)
@@ -42,36 +32,26 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 
 	switch (key) {
 	case OPTION_PIXELS:
-		pixels->has_name = true;
-		if (npu_picture_format_find(arg, &pixels->format, &diag))
-			argp_error(state, "--pixels: %s", diag.message);
+		pixels->said.pixels = arg;
 		return 0;
 	case OPTION_MEAN:
-		pixels->has_mean = true;
-		if (!parse_channels(arg, pixels->format.range.mean, true))
-			argp_error(state, "--mean takes one number or three, such as 127.5");
+		pixels->said.mean = parse_channels(arg, pixels->mean);
 		return 0;
 	case OPTION_STD:
-		pixels->has_std = true;
-		if (!parse_channels(arg, pixels->format.range.std, false))
-			argp_error(state, "--std takes one number above 0 or three, such as 127.5");
+		pixels->said.std = parse_channels(arg, pixels->std);
 		return 0;
 	case OPTION_CHANNELS:
-		if (strcasecmp(arg, "rgb") != 0 && strcasecmp(arg, "bgr") != 0)
-			argp_error(state, "--channels takes rgb or bgr");
-		pixels->has_order = true;
-		pixels->order = strcasecmp(arg, "rgb") ? NPU_CHANNELS_BGR : NPU_CHANNELS_RGB;
+		pixels->said.channels = arg;
+		return 0;
+	case OPTION_FIT:
+		pixels->said.fit = arg;
 		return 0;
 	case OPTION_LAYOUT:
-		if (strcasecmp(arg, "nhwc") != 0 && strcasecmp(arg, "nchw") != 0)
-			argp_error(state, "--layout takes nhwc or nchw");
-		pixels->layout = strcasecmp(arg, "nhwc") ? NPU_LAYOUT_NCHW : NPU_LAYOUT_NHWC;
+		pixels->said.layout = arg;
 		return 0;
 	case ARGP_KEY_END:
-		if (pixels->has_name && (pixels->has_mean || pixels->has_std))
-			argp_error(state, "give either --pixels, or --mean and --std");
-		for (int c = 0; pixels->has_mean && !pixels->has_std && c < CHANNELS; c++)
-			pixels->format.range.std[c] = 1;
+		if (npu_picture_options_check(&pixels->said, &diag))
+			argp_error(state, "%s", diag.message);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -92,70 +72,25 @@ static const struct argp_option options[] = {
 	{ "channels", OPTION_CHANNELS, "ORDER", 0, "The model's order of colours: rgb or bgr", 0 },
 	{ "layout", OPTION_LAYOUT, "LAYOUT", 0,
 	  "Where the input has its channels, if the model does not show that: nhwc or nchw", 0 },
+	{ "fit", OPTION_FIT, "HOW", 0,
+	  "How a picture gets the input's proportions: stretch, which is the default, crop to its "
+	  "middle, or letterbox between grey bars",
+	  0 },
 	{ 0 },
 };
 
 const struct argp pixels_argp = { .options = options, .parser = parse_option };
 
-static bool has_range(const struct pixel_options *pixels)
-{
-	return pixels->has_name || pixels->has_mean || pixels->has_std;
-}
-
 bool pixels_given(const struct pixel_options *pixels)
 {
-	return has_range(pixels) || pixels->has_order || pixels->layout;
-}
+	const struct npu_picture_options *said = &pixels->said;
 
-/* Where the colours change places, each keeps its own mean and std. */
-static void reorder(struct npu_picture_format *format, enum npu_channel_order order)
-{
-	const struct npu_pixel_range before = format->range;
-
-	for (int c = 0; order != format->order && c < 3; c++) {
-		format->range.mean[c] = before.mean[2 - c];
-		format->range.std[c] = before.std[2 - c];
-	}
-	format->order = order;
-}
-
-/* What the options leave unsaid stays as the model has it. */
-static int record(const struct pixel_options *pixels, struct npu_model *model, uint32_t input,
-		  struct npu_diag *diag)
-{
-	struct npu_picture_format format;
-	enum npu_picture_layout layout;
-	int source = npu_model_get_picture_format(model, input, &format, diag);
-
-	if (source < 0 && (source != -ENODATA || !has_range(pixels)))
-		return source;
-	layout = pixels->layout || source < 0 ? pixels->layout : format.layout;
-	if (source < 0 || pixels->has_name)
-		format = pixels->format;
-	format.layout = layout;
-	if (pixels->has_order)
-		reorder(&format, pixels->order);
-	if (pixels->has_mean || pixels->has_std)
-		format.range = pixels->format.range;
-	return npu_model_set_picture_format(model, input, &format, diag);
+	return said->pixels || said->mean || said->std || said->channels || said->layout ||
+	       said->fit;
 }
 
 int pixels_record(const struct pixel_options *pixels, struct npu_model *model,
 		  struct npu_diag *diag)
 {
-	uint32_t recorded = 0;
-
-	if (!pixels_given(pixels))
-		return 0;
-	for (uint32_t k = 0; k < npu_model_input_count(model); k++) {
-		int err = record(pixels, model, k, diag);
-
-		if (err && err != -EINVAL)
-			return err;
-		recorded += !err;
-	}
-	if (recorded)
-		return 0;
-	return npu_diag_fail(diag, -EINVAL,
-			     PIXEL_OPTIONS " apply only to pictures, and the model takes none");
+	return npu_model_set_picture_options(model, &pixels->said, diag);
 }

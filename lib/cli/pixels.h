@@ -3,19 +3,19 @@
 #ifndef NPU_CLI_PIXELS_H
 #define NPU_CLI_PIXELS_H
 
+#include <npu/inputs.h>
+
 #include "cli/cli.h"
 
-#define PIXEL_OPTIONS "--pixels, --mean, --std, --channels and --layout"
+#define PIXEL_OPTIONS "--pixels, --mean, --std, --channels, --layout and --fit"
+#define PIXEL_CHANNELS 4
 
 struct pixel_options {
-	struct npu_picture_format format;
-	enum npu_channel_order order;
-	enum npu_picture_layout layout;
-	bool has_name, has_mean, has_std, has_order;
+	struct npu_picture_options said;
+	float mean[PIXEL_CHANNELS], std[PIXEL_CHANNELS];
 };
 
-/* --pixels, --mean, --std, --channels and --layout. The parser's input is a struct pixel_options.
- */
+/* The parser's input is a struct pixel_options. */
 extern const struct argp pixels_argp;
 
 bool pixels_given(const struct pixel_options *pixels);

@@ -1,11 +1,7 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/page.h"
-#include "cli/profile_json.h"
-#include "cli/profile_page.h"
 #include "cli/session.h"
 
 enum {
@@ -57,76 +53,28 @@ static const struct argp argp = {
 	       "  npu profile model.tflite -i photo.jpg --html page.html --trace trace.json",
 };
 
-static void print_layer(const struct profile *profile, uint32_t index, uint64_t all_cycles)
+/* Without a path, the report is printed. */
+static int report(const struct profile *profile, enum npu_report_form form, const char *path,
+		  struct npu_diag *diag)
 {
-	const uint32_t multipliers = profile->session.device_info.multipliers;
-	struct npu_figure longest = { "", 0 };
-	struct npu_layer_info layer;
-	struct npu_layer_cost cost;
-	uint64_t waited = 0;
+	struct npu_new_file file = { .stream = stdout };
+	char *text;
+	int err = npu_profile_report(profile->result, form, basename(profile->session.model_path),
+				     &text, diag);
 
-	npu_explanation_get_layer(npu_profile_explanation(profile->result), index, &layer, NULL);
-	npu_profile_get_layer(profile->result, index, &cost, NULL);
-	for (uint32_t i = 0; i < cost.wait_count; i++) {
-		waited += cost.waits[i].value;
-		if (cost.waits[i].value > longest.value)
-			longest = cost.waits[i];
-	}
-	printf("%5u  %-24s", layer.operation, layer.type);
-	if (layer.place == NPU_PLACE_ENGINE)
-		printf("%10" PRIu64 "%6.1f %%%6.0f %%%12" PRIu64 "%9" PRIu64 " %-8s", cost.cycles,
-		       cli_percent(cost.cycles, all_cycles),
-		       cli_percent(layer.macs, cost.cycles * multipliers), cost.dram_bytes, waited,
-		       longest.name);
-	else
-		printf("%10.3f ms on the CPU%32s", (double)cost.host_ns / CLI_NS_PER_MS, "");
-	cli_print_text(stdout, layer.name);
-	putchar('\n');
-}
-
-static void print_totals(const struct session *session, const struct npu_profile_summary *summary)
-{
-	const struct npu_run_totals *run = &summary->plain;
-	const uint64_t capacity = run->cycles * session->device_info.multipliers;
-
-	printf("cycles       %" PRIu64 "; the table adds up to %" PRIu64
-	       " (%+.1f %%), with the storing of time stamps\n",
-	       run->cycles, summary->stamped.cycles,
-	       cli_percent(summary->stamped.cycles, run->cycles) - 100);
-	printf("utilisation  %.1f %% by dense MACs, %.1f %% by the multiplies done\n",
-	       cli_percent(session->summary.engine_macs, capacity),
-	       cli_percent(run->multiplies, capacity));
-	printf("busy         ");
-	for (uint32_t i = 0; i < run->unit_count; i++)
-		printf("%s%s %.0f %%", i ? ", " : "", run->units[i].name,
-		       cli_percent(run->units[i].value, run->cycles));
-	printf("\nDRAM         %" PRIu64 " bytes read, %" PRIu64 " written, %" PRIu64
-	       " TLB misses\n",
-	       run->read_bytes, run->written_bytes, run->tlb_misses);
-	printf("conflicts    %" PRIu64 " cycles in the compute unit, %" PRIu64 " in the DMA\n",
-	       run->compute_conflicts, run->dma_conflicts);
-}
-
-static void print_table(const struct profile *profile)
-{
-	const struct session *session = &profile->session;
-	struct npu_profile_summary summary;
-
-	npu_profile_get_summary(profile->result, &summary);
-	printf("%5s  %-24s%10s%8s%8s%12s%9s %-8s%s\n", "op", "type", "cycles", "share", "array",
-	       "DRAM bytes", "waited", "for", "name");
-	for (uint32_t i = 0; i < session->summary.layer_count; i++)
-		print_layer(profile, i, summary.stamped.cycles);
-	cli_print_device(session->device_info.name);
-	if (summary.plain.cycles)
-		print_totals(session, &summary);
+	if (!err && path)
+		err = npu_new_file_open(&file, path, diag);
+	if (!err)
+		fputs(text, file.stream);
+	if (!err && path)
+		err = npu_new_file_commit(&file, diag);
+	free(text);
+	return err;
 }
 
 static int measure(struct profile *profile, struct npu_diag *diag)
 {
 	struct session *session = &profile->session;
-	const struct npu_device_info *device = &session->device_info;
-	const char *model = basename(session->model_path);
 	int err = guard_stdout(&session->guard, diag);
 
 	err = err ?: guard_write(&session->guard, profile->trace, "the file of --trace", diag);
@@ -139,16 +87,12 @@ static int measure(struct profile *profile, struct npu_diag *diag)
 	err = npu_request_profile(session->request, &profile->result, diag);
 	err = session_end_run(session, err, diag);
 	if (!err && profile->trace)
-		err = page_save(NULL, profile_trace(profile->result, device), profile->trace, diag);
+		err = report(profile, NPU_REPORT_TRACE, profile->trace, diag);
 	if (!err && profile->html)
-		err = page_save(profile_page, profile_json(profile->result, device, model, true),
-				profile->html, diag);
-	if (err)
-		return err;
-	if (profile->json)
-		return cli_print_json(profile_json(profile->result, device, model, false), diag);
-	print_table(profile);
-	return 0;
+		err = report(profile, NPU_REPORT_PAGE, profile->html, diag);
+	return err
+		       ?: report(profile, profile->json ? NPU_REPORT_JSON : NPU_REPORT_TABLE, NULL,
+				 diag);
 }
 
 int cli_profile(int argc, char **argv)

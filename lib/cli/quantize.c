@@ -6,8 +6,6 @@
 #include "cli/progress.h"
 #include "cli/quantize_report.h"
 
-#define COLOURS 3
-
 enum {
 	OPTION_CALIBRATE = 0x200,
 	OPTION_GOAL,
@@ -19,12 +17,6 @@ enum {
 	OPTION_INT8_OUTPUTS,
 	OPTION_ACCEPT_LOSS,
 	OPTION_ACCEPT_STRAYS,
-};
-
-/* The values of an input from black to white. */
-struct pixel_span {
-	int source; /* an enum npu_pixel_source, or negative if the input has no picture format */
-	float low, high;
 };
 
 struct forced_layer {
@@ -43,7 +35,6 @@ struct quantize {
 	bool json, all_layers;
 
 	struct samples samples;
-	struct pixel_span *spans; /* by input */
 	struct npu_quantizer *quantizer;
 	struct npu_model *result;
 };
@@ -175,42 +166,6 @@ static const struct argp argp = {
 	       "  npu quantize float.tflite --calibrate samples.npz -o model.npu",
 };
 
-static struct pixel_span find_pixel_span(const struct npu_model *model, uint32_t input)
-{
-	struct npu_picture_format format;
-	struct pixel_span span = { npu_model_get_picture_format(model, input, &format, NULL),
-				   INFINITY, -INFINITY };
-
-	for (int c = 0; span.source > 0 && c < COLOURS && format.range.std[c]; c++) {
-		float black = -format.range.mean[c] / format.range.std[c];
-		float white = (255 - format.range.mean[c]) / format.range.std[c];
-
-		span.low = fminf(span.low, fminf(black, white));
-		span.high = fmaxf(span.high, fmaxf(black, white));
-	}
-	return span;
-}
-
-/* Arrays are taken as they are. Those of another range would spoil every picture given later. */
-static int check_pixel_span(const struct pixel_span *span, const struct npu_array *array,
-			    struct npu_diag *diag)
-{
-	const size_t count = npu_array_elements(array);
-	const double margin = (span->high - span->low) / 4;
-
-	for (size_t i = 0; i < count; i++) {
-		double value = npu_array_value(array, i);
-
-		if (isfinite(value) && (value < span->low - margin || value > span->high + margin))
-			return npu_diag_fail(
-				diag, -ERANGE,
-				"it holds %g, but pixels are to run from %g to %g. Arrays "
-				"are not rescaled, so save the values that the model takes",
-				value, span->low, span->high);
-	}
-	return 0;
-}
-
 static int calibrate_with(void *context, const char *name, const struct npu_array *inputs,
 			  struct npu_diag *diag)
 {
@@ -219,9 +174,9 @@ static int calibrate_with(void *context, const char *name, const struct npu_arra
 	int err = 0;
 
 	for (uint32_t k = 0; !err && k < samples->input_count; k++) {
-		if (samples->sources[k].file->content != NPU_CONTENT_PICTURE &&
-		    quantize->spans[k].source == NPU_PIXELS_RECORDED)
-			err = check_pixel_span(&quantize->spans[k], &inputs[k], diag);
+		if (samples->sources[k].file->content != NPU_CONTENT_PICTURE)
+			err = npu_model_check_pixel_span(quantize->session.model, k, &inputs[k],
+							 diag);
 	}
 	progress_draw(samples_fraction(samples), "calibrating with sample %zu", samples->count + 1);
 	return err
@@ -235,11 +190,12 @@ static int span_all_pixels(struct quantize *quantize, struct npu_diag *diag)
 	int err = 0;
 
 	for (uint32_t k = 0; !err && k < quantize->samples.input_count; k++) {
-		const struct pixel_span *span = &quantize->spans[k];
+		float low, high;
+		const int source =
+			npu_model_get_pixel_span(quantize->session.model, k, &low, &high, NULL);
 
-		if (span->source == NPU_PIXELS_RECORDED || quantize->samples.sources[k].had_picture)
-			err = npu_quantizer_widen_input(quantize->quantizer, k, span->low,
-							span->high, diag);
+		if (source == NPU_PIXELS_RECORDED || quantize->samples.sources[k].had_picture)
+			err = npu_quantizer_widen_input(quantize->quantizer, k, low, high, diag);
 	}
 	return err;
 }
@@ -274,11 +230,6 @@ static int calibrate(struct quantize *quantize, struct npu_diag *diag)
 
 	if (err)
 		return err;
-	quantize->spans = calloc(samples->input_count, sizeof(*quantize->spans));
-	if (!quantize->spans)
-		return npu_diag_no_memory(diag);
-	for (uint32_t k = 0; k < samples->input_count; k++)
-		quantize->spans[k] = find_pixel_span(quantize->session.model, k);
 	err = create_quantizer(quantize, diag);
 	err = err ?: samples_for_each(samples, calibrate_with, quantize, diag);
 	progress_wipe();
@@ -370,7 +321,6 @@ int cli_quantize(int argc, char **argv)
 	npu_quantizer_destroy(quantize.quantizer);
 	samples_release(&quantize.samples);
 	session_close(&quantize.session);
-	free(quantize.spans);
 	free(quantize.forced);
 	free((void *)quantize.options.arrays);
 	return cli_finish(err, &diag);

@@ -129,11 +129,11 @@ static void print_verdict(const struct quantize_report *report)
 {
 	const struct npu_quantize_summary *summary = &report->summary;
 
-	cli_print_text(stdout, report->path);
+	npu_text_print(stdout, report->path);
 	if (report->why_ruined) {
 		printf(": ruined, %s: ",
 		       report->written ? "but written as asked" : "so not written");
-		cli_print_text(stdout, report->why_ruined);
+		npu_text_print(stdout, report->why_ruined);
 		putchar('\n');
 	} else {
 		printf(": good%s the goal of %g\n",
@@ -157,7 +157,7 @@ static void print_verdict(const struct quantize_report *report)
 static void print_output(uint32_t index, const struct npu_quantized_output *output)
 {
 	printf("output %u '", index);
-	cli_print_text(stdout, output->name);
+	npu_text_print(stdout, output->name);
 	printf("'\n         ");
 	if (!isnan(output->cosine))
 		printf("cosine %.4f, ", output->cosine);
@@ -186,7 +186,7 @@ static void print_layer(const struct listed_layer *layer, double figure)
 		printf("%6.1f %%  ", 100 * figure);
 	else
 		printf("%8s  ", "-");
-	cli_print_text(stdout, choice->short_name);
+	npu_text_print(stdout, choice->short_name);
 	putchar('\n');
 }
 

@@ -10,7 +10,7 @@
 
 static struct npu_array output_of(const struct results *results, uint32_t k)
 {
-	struct npu_array array;
+	struct npu_array array = { 0 };
 
 	npu_request_get_output(results->request, k, &array, NULL);
 	return array;
@@ -113,15 +113,8 @@ static const char *label_of(const struct results *results, size_t index)
 
 static void print_rank(const struct results *results, const struct rank *rank)
 {
-	const char *label = label_of(results, rank->index);
-
 	printf("%9.4f  ", rank->score);
-	if (label) {
-		cli_print_text(stdout, label);
-		printf(" (%zu)\n", rank->index);
-	} else {
-		printf("class %zu\n", rank->index);
-	}
+	labels_print(label_of(results, rank->index), rank->index);
 }
 
 static void print_classes(const struct results *results)
@@ -159,7 +152,7 @@ void results_print(const struct results *results)
 		struct npu_array array = output_of(results, k);
 
 		printf("output %u '", k);
-		cli_print_text(stdout, array.info.name);
+		npu_text_print(stdout, array.info.name);
 		printf("': %s %s\n", npu_type_element_name(array.info.type),
 		       cli_shape(&array.info).text);
 		if (k == results->scores)
@@ -167,6 +160,19 @@ void results_print(const struct results *results)
 		else
 			print_values(&array);
 	}
+}
+
+void results_print_briefly(const struct results *results)
+{
+	const struct npu_array first = output_of(results, 0);
+	struct rank top[TOP_COUNT];
+
+	if (results->scores != NO_SCORES && results->rows == 1 && rank_row(results, 0, top))
+		print_rank(results, top);
+	else if (npu_array_elements(&first))
+		print_values(&first);
+	else
+		putchar('\n');
 }
 
 json_t *results_outputs_json(const struct results *results)

@@ -22,6 +22,8 @@ int results_init(struct results *results, const struct session *session,
 void results_release(struct results *results);
 
 void results_print(const struct results *results);
+/* Ends a line with the best class, or with the first values. */
+void results_print_briefly(const struct results *results);
 json_t *results_outputs_json(const struct results *results);
 json_t *results_top_json(const struct results *results);
 

@@ -1,10 +1,13 @@
 // SPDX-License-Identifier: MIT
-#include <inttypes.h>
+#include "cli/run.h"
+
+#include <libgen.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/hints.h"
 #include "cli/output_folder.h"
-#include "cli/results.h"
+#include "cli/progress.h"
 
 #define MAX_REPEATS 10000000
 
@@ -15,19 +18,6 @@ enum {
 	OPTION_CHECK
 };
 
-struct run {
-	struct session session;
-	const char *folder;
-	struct label_file labels;
-	unsigned long repeats;
-	bool json, check;
-
-	struct results results;
-	struct npu_stats stats;
-	double run_ms;
-	uint32_t checked_layers;
-};
-
 static error_t parse_option(int key, char *arg, struct argp_state *state)
 {
 	struct run *run = state->input;
@@ -36,6 +26,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		session_adopt(&run->session, state);
+		state->child_inputs[2] = &run->objects;
 		return 0;
 	case 'o':
 		run->folder = arg;
@@ -79,14 +70,23 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
+static const struct argp_child children[] = {
+	{ .argp = &session_model_argp },
+	{ .argp = &session_input_argp },
+	{ .argp = &objects_argp },
+	{ 0 },
+};
+
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
-	.children = session_children,
-	.args_doc = "MODEL",
-	.doc = "Run a .tflite file, an .onnx file or a stored program.\v"
+	.children = children,
+	.args_doc = "MODEL [PICTURE|FOLDER...]",
+	.doc = "Run a .tflite file, an .onnx file or a stored program. Given a folder or several pictures, it runs each of them, and --json prints a line for each.\v"
 	       "Examples:\n"
 	       "  npu run mobilenet.tflite -i photo.jpg --labels labels.txt\n"
+	       "  npu run mobilenet.tflite -i photos --fit crop --json\n"
+	       "  npu run yolo.npu -i street.jpg --fit letterbox --head yolo --draw boxes.png\n"
 	       "  npu run model.tflite -i tokens=a.npy -i mask=b.npy -o results\n"
 	       "  npu run float.tflite -i photo.png --mean 127.5 --std 127.5 -d cpu\n"
 	       "  npu run model.tflite -i input.npy -d sim:soc-256 --check --json",
@@ -124,160 +124,222 @@ static int run_repeatedly(struct run *run, struct npu_diag *diag)
 	return err;
 }
 
-/* Against a dense array, so skipping zeros can take it past 100. */
-static double utilisation(const struct run *run)
+/* Where one run's files go. Each is NULL if it is not asked for. */
+struct destination {
+	const char *folder, *drawing;
+	char folder_text[PATH_MAX], drawing_text[PATH_MAX];
+};
+
+static int join(char path[static PATH_MAX], const char *folder, const char *name,
+		const char *ending, struct npu_diag *diag)
 {
-	return cli_percent(run->stats.engine_macs,
-			   run->stats.cycles * run->session.device_info.multipliers);
+	if (*folder && snprintf(path, PATH_MAX, "%s/%s%s", folder, name, ending) < PATH_MAX)
+		return 0;
+	return npu_diag_fail(diag, -EINVAL, "'%s': the folder's name is empty or too long", folder);
 }
 
-static const char *plan_source(const struct run *run)
+/* In a batch, each file's results go by its own name. file is NULL outside one. */
+static int find_destination(const struct run *run, const struct sample_file *file,
+			    struct destination *to, struct npu_diag *diag)
 {
-	static const char *const names[] = { "compiled", "stored", "cached" };
-
-	return names[run->session.summary.source];
-}
-
-/* The type of each layer that the CPU computes, in the order that they run. */
-static json_t *cpu_operations(const struct npu_explanation *explanation)
-{
-	json_t *types = json_array();
-	struct npu_layer_info layer;
-	struct npu_step_info step;
-
-	for (uint32_t i = 0; !npu_explanation_get_step(explanation, i, &step, NULL); i++)
-		if (step.place == NPU_PLACE_CPU &&
-		    !npu_explanation_get_layer(explanation, step.layer, &layer, NULL))
-			cli_json_append(&types, json_string(layer.type));
-	return types;
-}
-
-/* Each type once, with its number. A JSON object keeps its keys in the order that they came. */
-static int print_cpu_operations(const struct npu_explanation *explanation, struct npu_diag *diag)
-{
-	json_t *types = cpu_operations(explanation), *counts = json_object(), *count;
-	const char *separator = "", *type;
-	bool failed = !types || !counts;
-
-	for (size_t i = 0; !failed && i < json_array_size(types); i++) {
-		type = json_string_value(json_array_get(types, i));
-		count = json_integer(json_integer_value(json_object_get(counts, type)) + 1);
-		failed = json_object_set_new(counts, type, count);
-	}
-	if (!failed) {
-		printf("on the CPU   ");
-		json_object_foreach(counts, type, count)
-		{
-			printf("%s%s", separator, type);
-			if (json_integer_value(count) > 1)
-				printf(" x%" JSON_INTEGER_FORMAT, json_integer_value(count));
-			separator = ", ";
-		}
-		puts(*separator ? "" : "nothing");
-	}
-	json_decref(counts);
-	json_decref(types);
-	return failed ? npu_diag_no_memory(diag) : 0;
-}
-
-static int print_report(const struct run *run, struct npu_diag *diag)
-{
-	const struct npu_device_info *device = &run->session.device_info;
-	const struct npu_stats *stats = &run->stats;
 	int err = 0;
 
-	results_print(&run->results);
-	cli_print_device(device->name);
-	if (stats->jobs) {
-		printf("cycles       %" PRIu64 " in %u job%s", stats->cycles, stats->jobs,
-		       stats->jobs == 1 ? "" : "s");
-		if (device->clock_hz)
-			printf(", %.3f ms at %g MHz",
-			       1e3 * (double)stats->cycles / (double)device->clock_hz,
-			       (double)device->clock_hz / 1e6);
-		printf("\nutilisation  %.1f %% of %u multipliers\n", utilisation(run),
-		       device->multipliers);
-		printf("DRAM         %" PRIu64 " bytes\n", stats->dram_bytes);
+	to->folder = run->folder;
+	to->drawing = run->objects.drawing;
+	if (file && to->folder) {
+		err = join(to->folder_text, to->folder, file->name, "", diag);
+		to->folder = to->folder_text;
 	}
-	printf("MACs         %" PRIu64, stats->macs);
-	if (device->multipliers) {
-		printf(", %.1f %% on the engine\n", cli_percent(stats->engine_macs, stats->macs));
-		err = print_cpu_operations(run->session.explanation, diag);
-	} else {
-		putchar('\n');
+	if (!err && file && to->drawing) {
+		if (!npu_picture_check_path(to->drawing, NULL))
+			return npu_diag_fail(diag, -EINVAL,
+					     "%s: for many pictures, --draw takes a folder",
+					     to->drawing);
+		err = join(to->drawing_text, to->drawing, file->name,
+			   npu_picture_check_path(file->name, NULL) ? ".png" : "", diag);
+		to->drawing = to->drawing_text;
 	}
-	printf("time         %.1f ms to load and compile, %.3f ms to %s\n",
-	       run->session.load_ms + run->session.compile_ms, run->run_ms,
-	       stats->jobs && device->simulated ? "simulate" : "run");
-	if (run->check)
-		printf("check        %u layers and the outputs equal the CPU's\n",
-		       run->checked_layers);
 	return err;
 }
 
-static int print_json(const struct run *run, struct npu_diag *diag)
+static int guard_destination(struct run *run, const struct sample_file *file, struct npu_diag *diag)
 {
-	const struct npu_stats *stats = &run->stats;
+	struct session *session = &run->session;
+	struct destination to;
+	int err = find_destination(run, file, &to, diag);
 
-	/* clang-format off */
-	return cli_print_json(json_pack("{so sI sI sI sI si so sf sf sf sf ss si so so}",
-		"device", cli_json_text(run->session.device_info.name),
-		"cycles", (json_int_t)stats->cycles,
-		"macs", (json_int_t)stats->macs,
-		"npu_macs", (json_int_t)stats->engine_macs,
-		"dram_bytes", (json_int_t)stats->dram_bytes,
-		"jobs", stats->jobs,
-		"cpu_ops", cpu_operations(run->session.explanation),
-		"utilisation", utilisation(run) / 100,
-		"compile_ms", run->session.load_ms + run->session.compile_ms,
-		"load_ms", run->session.load_ms,
-		"run_ms", run->run_ms,
-		"plan", plan_source(run),
-		"checked_layers", run->checked_layers,
-		"outputs", results_outputs_json(&run->results),
-		"top", results_top_json(&run->results)), diag);
-	/* clang-format on */
+	if (!err && to.folder)
+		err = output_folder_guard(to.folder, npu_model_output_count(session->model),
+					  &session->guard, diag);
+	if (!err && to.drawing)
+		err = npu_picture_check_path(to.drawing, diag)
+			      ?: guard_write(&session->guard, to.drawing, "a file of --draw", diag);
+	return err;
+}
+
+static int save(struct run *run, const struct sample_file *file, struct npu_diag *diag)
+{
+	const struct session *session = &run->session;
+	struct destination to;
+	int err = find_destination(run, file, &to, diag);
+
+	if (!err && to.drawing && file)
+		err = npu_folder_create(dirname(strdupa(to.drawing)), 0777, diag);
+	if (!err && to.drawing)
+		err = objects_draw(&run->objects, &session->subject, to.drawing, diag);
+	if (!err && to.folder)
+		err = output_folder_save(to.folder, npu_model_output_count(session->model),
+					 session->request, diag);
+	return err;
+}
+
+static bool outputs_changed(const struct run *run)
+{
+	for (uint32_t k = 0; k < run->results.output_count; k++) {
+		struct npu_array now;
+
+		if (npu_request_get_output(run->session.request, k, &now, NULL) ||
+		    memcmp(now.info.dims, run->objects.outputs[k].info.dims,
+			   sizeof(now.info.dims)) != 0)
+			return true;
+	}
+	return false;
+}
+
+/* The labels are those of the boxes or the mask, if the model gives either. */
+static int prepare_results(struct run *run, struct npu_diag *diag)
+{
+	const struct label_file *labels = run->labels.path ? &run->labels : NULL;
+	const bool stale = !run->results.request || outputs_changed(run);
+	int err = objects_prepare(&run->objects, &run->session, labels, diag);
+
+	if (err || !stale)
+		return err;
+	results_release(&run->results);
+	return results_init(&run->results, &run->session, run->objects.head.kind ? NULL : labels,
+			    diag);
+}
+
+/* Runs the inputs that the session has read. */
+static int run_one(struct run *run, const struct sample_file *file, struct npu_diag *diag)
+{
+	struct session *session = &run->session;
+	const bool first = !session->request;
+	int err = 0;
+
+	if (run->objects.drawing && !session->subject.file)
+		return npu_diag_fail(diag, -EINVAL,
+				     "--draw needs a picture to draw on, given with -i");
+	err = session_bind(session, diag);
+	if (!err && run->check)
+		err = session_need_engine(session, diag);
+	err = err ?: prepare_results(run, diag);
+	err = err ?: npu_request_reset_state(session->request, diag);
+	if (err)
+		return err;
+	if (first) {
+		session_invent_inputs(session);
+		hint_at_idle_engine(session);
+	}
+	err = run_repeatedly(run, diag);
+	err = err ?: objects_read(&run->objects, session, diag);
+	return err ?: save(run, file, diag);
+}
+
+static int print_line(const struct run *run, const char *path, const struct npu_diag *failure,
+		      struct npu_diag *diag)
+{
+	if (failure)
+		cli_note("%s", failure->message);
+	if (run->json) {
+		json_t *line = json_pack("{so so}", "file", cli_json_text(path), "error",
+					 failure ? cli_json_text(failure->message) : json_null());
+
+		if (!failure && json_object_update_new(line, run_json(run))) {
+			json_decref(line);
+			line = NULL;
+		}
+		return cli_print_json_line(line, diag);
+	}
+	if (failure)
+		return 0;
+	npu_text_print(stdout, path);
+	fputs(run->objects.head.kind ? ": " : ":", stdout);
+	if (run->objects.head.kind)
+		objects_print(&run->objects, &run->session.subject.frame);
+	else
+		results_print_briefly(&run->results);
+	return 0;
+}
+
+/* A file that cannot be read is reported and passed over. Any other failure ends the batch. */
+static int run_batch(struct run *run, struct npu_diag *diag)
+{
+	const struct sample_files *files = &run->batch.files;
+	const int64_t start = cli_now_ns();
+	double seconds = 0, set_up_ms = 0;
+	size_t done = 0;
+	int err = 0;
+
+	for (size_t i = 0; !err && i < files->count; i++) {
+		struct npu_diag failure;
+		const int unread = batch_advance(&run->batch, &run->session, &failure);
+
+		if (!unread)
+			err = run_one(run, &files->items[i], diag);
+		if (!unread && !done++)
+			set_up_ms = run->session.compile_ms;
+		seconds = (cli_ms_since(start) - set_up_ms) / 1000;
+		progress_wipe();
+		err = err ?: print_line(run, files->items[i].path, unread ? &failure : NULL, diag);
+		if (!err && fflush(stdout))
+			err = npu_diag_errno(diag, "cannot write the output");
+		if (!err && i + 1 < files->count)
+			progress_draw((double)(i + 1) / (double)files->count,
+				      "%zu done, %.1f pictures a second", i + 1,
+				      (double)done / seconds);
+	}
+	if (err)
+		return err;
+	fprintf(run->json ? stderr : stdout, "%zu picture%s in %.2f s, %.1f pictures a second\n",
+		done, done == 1 ? "" : "s", seconds, (double)done / seconds);
+	if (done == files->count)
+		return 0;
+	return npu_diag_fail(diag, -EINVAL, "%zu of %zu files could not be read",
+			     files->count - done, files->count);
 }
 
 static int execute(struct run *run, struct npu_diag *diag)
 {
 	struct session *session = &run->session;
-	uint32_t output_count;
 	int err = guard_stdout(&session->guard, diag);
 
 	err = err ?: guard_read(&session->guard, run->labels.path, "the label file", diag);
 	err = err ?: session_open(session, diag);
+	err = err ?: batch_find(&run->batch, session, diag);
+	for (size_t i = 0; !err && i < run->batch.files.count; i++)
+		err = guard_destination(run, &run->batch.files.items[i], diag);
+	if (!err && !session->is_batch)
+		err = guard_destination(run, NULL, diag);
+	err = err ?: session_read_inputs(session, diag);
+	if (err || session->is_batch)
+		return err ?: run_batch(run, diag);
+	err = run_one(run, NULL, diag);
 	if (err)
 		return err;
-	output_count = npu_model_output_count(session->model);
-	if (run->folder)
-		err = output_folder_guard(run->folder, output_count, &session->guard, diag);
-	err = err ?: session_prepare(session, diag);
-	if (!err && run->check)
-		err = session_need_engine(&run->session, diag);
-	if (!err)
-		err = results_init(&run->results, session, run->labels.path ? &run->labels : NULL,
-				   diag);
-	if (err)
-		return err;
-	session_invent_inputs(&run->session);
-	hint_at_idle_engine(session);
-	err = run_repeatedly(run, diag);
-	if (!err && run->folder)
-		err = output_folder_save(run->folder, output_count, session->request, diag);
-	if (err)
-		return err;
-	return run->json ? print_json(run, diag) : print_report(run, diag);
+	return run->json ? cli_print_json(run_json(run), diag) : run_print_report(run, diag);
 }
 
 int cli_run(int argc, char **argv)
 {
-	struct run run = { .repeats = 1 };
+	struct run run = { .session.takes_many = true, .repeats = 1 };
 	struct npu_diag diag;
 	int err;
 
 	cli_parse(&argp, argc, argv, &run);
 	err = execute(&run, &diag);
+	batch_release(&run.batch);
+	objects_release(&run.objects);
 	results_release(&run.results);
 	session_close(&run.session);
 	return cli_finish(err, &diag);

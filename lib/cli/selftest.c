@@ -36,7 +36,7 @@ static void print_stage(void *context, const struct npu_selftest_stage *stage)
 	printf("%-11s%s", stage->name, stage->result ? "FAILED" : "ok");
 	if (stage->detail[0]) {
 		printf("  ");
-		cli_print_text(stdout, stage->detail);
+		npu_text_print(stdout, stage->detail);
 	}
 	putchar('\n');
 	fflush(stdout);

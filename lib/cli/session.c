@@ -28,6 +28,11 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 		session->signature = arg;
 		return 0;
 	case ARGP_KEY_ARG:
+		if (session->model_path && session->takes_many) {
+			if (access(arg, F_OK))
+				argp_error(state, "a word after MODEL must be a file or a folder");
+			return session_add_input(session, arg, state);
+		}
 		if (session->model_path)
 			argp_error(state, "only one MODEL is taken; inputs follow -i");
 		session->model_path = arg;
@@ -130,23 +135,30 @@ static int make_request(struct session *session, struct npu_diag *diag)
 {
 	int err = session_create_request(session, session->model, &session->request, diag);
 
-	for (uint32_t k = 0; !err && k < npu_model_input_count(session->model); k++)
-		err = npu_request_set_input_array(session->request, k, &session->inputs[k], diag);
-	if (!err && isatty(STDERR_FILENO))
+	if (!err && isatty(STDERR_FILENO) && !session->is_batch)
 		err = npu_request_set_progress(session->request, draw_progress, NULL, diag);
-	return err ?: npu_request_explain(session->request, &session->explanation, diag);
+	return err;
 }
 
-int session_prepare(struct session *session, struct npu_diag *diag)
+int session_bind(struct session *session, struct npu_diag *diag)
 {
-	int err = session_read_inputs(session, diag);
-	int64_t start = cli_now_ns();
+	const int64_t start = cli_now_ns();
+	int err = session->request ? 0 : make_request(session, diag);
 
-	err = err ?: make_request(session, diag);
+	for (uint32_t k = 0; !err && k < npu_model_input_count(session->model); k++)
+		err = npu_request_set_input_array(session->request, k, &session->inputs[k], diag);
+	npu_explanation_destroy(session->explanation);
+	session->explanation = NULL;
+	err = err ?: npu_request_explain(session->request, &session->explanation, diag);
 	session->compile_ms = cli_ms_since(start);
 	if (!err)
 		npu_explanation_get_summary(session->explanation, &session->summary);
 	return err;
+}
+
+int session_prepare(struct session *session, struct npu_diag *diag)
+{
+	return session_read_inputs(session, diag) ?: session_bind(session, diag);
 }
 
 int session_end_run(struct session *session, int result, struct npu_diag *diag)
@@ -164,6 +176,7 @@ void session_close(struct session *session)
 	npu_model_destroy(session->model);
 	npu_device_close(session->device);
 	guard_release(&session->guard);
+	free(session->subject.file);
 	free(session->inputs);
 	free((void *)session->input_args);
 }

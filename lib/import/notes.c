@@ -57,6 +57,8 @@ int npu_picture_format_check(const struct npu_picture_format *format, uint32_t c
 		return npu_diag_fail(diag, -EINVAL, "there is no channel order %u", format->order);
 	if ((unsigned int)format->layout > NPU_LAYOUT_NCHW)
 		return npu_diag_fail(diag, -EINVAL, "there is no layout %u", format->layout);
+	if ((unsigned int)format->fit > NPU_FIT_LETTERBOX)
+		return npu_diag_fail(diag, -EINVAL, "there is no fit %u", format->fit);
 	for (size_t i = 0; i < NPU_COUNT_OF(format->reserved); i++)
 		if (format->reserved[i])
 			return npu_diag_fail(diag, -EINVAL, "a reserved field is not zero");

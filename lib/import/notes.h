@@ -11,7 +11,7 @@
 struct npu_input_note {
 	uint32_t position; /* in the signature's order */
 	uint32_t source;   /* of format: NPU_PIXELS_RECORDED, NPU_PIXELS_METADATA or 0 for none */
-	struct npu_picture_format format;
+	struct npu_picture_format format; /* its layout and fit need no source */
 };
 
 /* A further file that weights were read from. */

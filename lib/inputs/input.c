@@ -56,19 +56,6 @@ static int end(const struct npu_model *model, uint32_t index, const struct npu_o
 	return 0;
 }
 
-int npu_model_fit_input(const struct npu_model *model, uint32_t input, const struct npu_array *from,
-			struct npu_array *array, struct npu_diag *diag)
-{
-	const struct npu_array source = *from;
-	struct npu_operand operand;
-	int err = begin(model, input, &operand, array, diag);
-
-	if (err)
-		return err;
-	err = npu_input_fit_array(&source, &operand, array, diag);
-	return end(model, input, &operand, err, array, diag);
-}
-
 static int decode_array(const uint8_t *file, size_t size, struct npu_operand *operand,
 			struct npu_array *array, struct npu_diag *diag)
 {
@@ -80,11 +67,11 @@ static int decode_array(const uint8_t *file, size_t size, struct npu_operand *op
 	return err;
 }
 
-static int decode_picture(const struct npu_model *model, uint32_t input, const uint8_t *file,
-			  size_t size, const struct npu_pixel_range *range,
-			  struct npu_operand *operand, struct npu_array *array,
-			  struct npu_diag *diag)
+static int fit_picture(const struct npu_model *model, uint32_t input, const struct npu_offer *offer,
+		       const struct npu_pixel_range *range, struct npu_operand *operand,
+		       struct npu_array *array, struct npu_frame *frame, struct npu_diag *diag)
 {
+	const struct npu_picture_format noted = npu_notes_input(&model->notes, input).format;
 	struct npu_picture_format format;
 	struct npu_picture_input target;
 	int err, source = npu_model_get_picture_format(model, input, &format, diag);
@@ -92,44 +79,87 @@ static int decode_picture(const struct npu_model *model, uint32_t input, const u
 	if (source < 0 && (!range || source == -ENOMEM))
 		return source;
 	if (source < 0)
-		format = (struct npu_picture_format){ .order = NPU_CHANNELS_RGB };
+		format = (struct npu_picture_format){ .layout = noted.layout, .fit = noted.fit };
 	if (range) {
 		format.range = *range;
 		source = NPU_PIXELS_RECORDED;
 	}
 	err = npu_picture_input_find(model->graph, input, format.layout, &target, diag);
-	err = err ?: npu_input_fit_picture(file, size, &format, source, &target, array, diag);
+	err = err ?: npu_input_fit_picture(offer, &format, source, &target, array, frame, diag);
 	*operand = target.operand;
 	return err;
+}
+
+/* operand has the array's shape. */
+static int frame_array(const struct npu_model *model, uint32_t input,
+		       const struct npu_operand *operand, struct npu_frame *frame,
+		       struct npu_diag *diag)
+{
+	const enum npu_picture_layout layout = npu_notes_input(&model->notes, input).format.layout;
+	struct npu_picture_input target;
+	int err = npu_picture_input_find(model->graph, input, layout, &target, NULL);
+
+	if (!err && npu_input_picture_axes(operand, target.layout, &target.axes))
+		*frame = npu_input_frame(operand, &target.axes);
+	return err == -ENOMEM ? npu_diag_no_memory(diag) : 0;
+}
+
+static int fit_offer(const struct npu_model *model, uint32_t input, const struct npu_offer *offer,
+		     const struct npu_pixel_range *range, struct npu_array *array,
+		     struct npu_frame *frame, struct npu_diag *diag)
+{
+	/* The result may take the place of the array that is offered. */
+	const struct npu_array from = offer->array ? *offer->array : (struct npu_array){ 0 };
+	const enum npu_content content =
+		offer->file ? npu_content_identify(offer->file, offer->bytes) : NPU_CONTENT_OTHER;
+	struct npu_frame framed = { 0 };
+	struct npu_operand operand;
+	int err = begin(model, input, &operand, array, diag);
+
+	if (err)
+		return err;
+	if (offer->array)
+		err = npu_input_fit_array(&from, &operand, array, diag);
+	else if (offer->picture)
+		err = fit_picture(model, input, offer, range, &operand, array, &framed, diag);
+	else if (content == NPU_CONTENT_ARRAY)
+		err = decode_array(offer->file, offer->bytes, &operand, array, diag);
+	else if (content == NPU_CONTENT_PICTURE)
+		err = npu_picture_check_format(offer->file, offer->bytes, diag)
+			      ?: fit_picture(model, input, offer, range, &operand, array, &framed,
+					     diag);
+	else if (content == NPU_CONTENT_ARCHIVE)
+		err = npu_diag_fail(diag, -EINVAL,
+				    "a .npz archive: read its arrays with npu_archive_read()");
+	else
+		err = npu_diag_fail(diag, -EINVAL, "not a .npy, JPEG, PNG, WebP or BMP file");
+	if (!err && frame && !framed.input_width)
+		err = frame_array(model, input, &operand, &framed, diag);
+	if (frame)
+		*frame = framed;
+	return end(model, input, &operand, err, array, diag);
+}
+
+int npu_model_fit_offer(const struct npu_model *model, uint32_t input,
+			const struct npu_offer *offer, struct npu_array *array,
+			struct npu_frame *frame, struct npu_diag *diag)
+{
+	return fit_offer(model, input, offer, NULL, array, frame, diag);
+}
+
+int npu_model_fit_input(const struct npu_model *model, uint32_t input, const struct npu_array *from,
+			struct npu_array *array, struct npu_diag *diag)
+{
+	return fit_offer(model, input, &(struct npu_offer){ .array = from }, NULL, array, NULL,
+			 diag);
 }
 
 int npu_model_decode_input(const struct npu_model *model, uint32_t input, const void *data,
 			   size_t bytes, const struct npu_pixel_range *range,
 			   struct npu_array *array, struct npu_diag *diag)
 {
-	struct npu_operand operand;
-	int err = begin(model, input, &operand, array, diag);
-
-	if (err)
-		return err;
-	switch (npu_content_identify(data, bytes)) {
-	case NPU_CONTENT_ARRAY:
-		err = decode_array(data, bytes, &operand, array, diag);
-		break;
-	case NPU_CONTENT_PICTURE:
-		err = npu_picture_check_format(data, bytes, diag);
-		err = err
-			      ?: decode_picture(model, input, data, bytes, range, &operand, array,
-						diag);
-		break;
-	case NPU_CONTENT_ARCHIVE:
-		err = npu_diag_fail(diag, -EINVAL,
-				    "a .npz archive: read its arrays with npu_archive_read()");
-		break;
-	default:
-		err = npu_diag_fail(diag, -EINVAL, "not a .npy, JPEG, PNG, WebP or BMP file");
-	}
-	return end(model, input, &operand, err, array, diag);
+	return fit_offer(model, input, &(struct npu_offer){ .file = data, .bytes = bytes }, range,
+			 array, NULL, diag);
 }
 
 int npu_model_read_input(const struct npu_model *model, uint32_t input, const char *path,

@@ -3,6 +3,8 @@
 #ifndef NPU_INPUTS_INPUT_H
 #define NPU_INPUTS_INPUT_H
 
+#include <npu/inputs.h>
+
 #include "runtime/model.h"
 
 #define NPU_WHITE 255.0
@@ -34,9 +36,12 @@ int npu_input_fit_array(const struct npu_array *from, struct npu_operand *input,
 			struct npu_array *array, struct npu_diag *diag);
 
 /* picture_input.c. source is that of the format. */
-int npu_input_fit_picture(const uint8_t *file, size_t size, const struct npu_picture_format *format,
+int npu_input_fit_picture(const struct npu_offer *offer, const struct npu_picture_format *format,
 			  enum npu_pixel_source source, struct npu_picture_input *target,
-			  struct npu_array *array, struct npu_diag *diag);
+			  struct npu_array *array, struct npu_frame *frame, struct npu_diag *diag);
+/* The frame of a picture that has the input's own size. */
+struct npu_frame npu_input_frame(const struct npu_operand *input,
+				 const struct npu_picture_axes *axes);
 
 /* picture_axes.c */
 

@@ -1,6 +1,10 @@
 // SPDX-License-Identifier: MIT
 /* An input's picture format: its sources in order, and recording one. */
+#include <math.h>
+
 #include "inputs/input.h"
+
+#define COLOURS 3
 
 static int find_axes(const struct npu_model *model, uint32_t input, enum npu_picture_layout layout,
 		     struct npu_picture_axes *axes, struct npu_diag *diag)
@@ -46,6 +50,8 @@ int npu_model_get_picture_format(const struct npu_model *model, uint32_t input,
 		npu_pixel_range_snap(&format->range, operand, axes.channel_count);
 		result = NPU_PIXELS_METADATA;
 	}
+	format->layout = note.format.layout;
+	format->fit = note.format.fit;
 	if (result != -ENODATA || !diag)
 		return result;
 	return npu_diag_fail(
@@ -66,6 +72,47 @@ int npu_model_pixel_range(const struct npu_model *model, uint32_t input,
 		return source;
 	*range = format.range;
 	return 1;
+}
+
+int npu_model_get_pixel_span(const struct npu_model *model, uint32_t input, float *low, float *high,
+			     struct npu_diag *diag)
+{
+	struct npu_picture_format format;
+	const int source = npu_model_get_picture_format(model, input, &format, diag);
+
+	*low = INFINITY;
+	*high = -INFINITY;
+	for (int c = 0; source > 0 && c < COLOURS && format.range.std[c]; c++) {
+		const float black = -format.range.mean[c] / format.range.std[c];
+		const float white = ((float)NPU_WHITE - format.range.mean[c]) / format.range.std[c];
+
+		*low = fminf(*low, fminf(black, white));
+		*high = fmaxf(*high, fmaxf(black, white));
+	}
+	return source;
+}
+
+int npu_model_check_pixel_span(const struct npu_model *model, uint32_t input,
+			       const struct npu_array *array, struct npu_diag *diag)
+{
+	const size_t count = npu_array_elements(array);
+	float low, high;
+	int err = npu_model_check_port(model, false, input, diag);
+
+	if (err || npu_notes_input(&model->notes, input).source != NPU_PIXELS_RECORDED ||
+	    npu_model_get_pixel_span(model, input, &low, &high, NULL) < 0)
+		return err;
+	for (size_t i = 0; i < count; i++) {
+		const double value = npu_array_value(array, i), margin = (high - low) / 4;
+
+		if (isfinite(value) && (value < low - margin || value > high + margin))
+			return npu_diag_fail(
+				diag, -ERANGE,
+				"it holds %g, but pixels are to run from %g to %g. Arrays "
+				"are not rescaled, so save the values that the model takes",
+				value, low, high);
+	}
+	return 0;
 }
 
 int npu_model_set_picture_format(struct npu_model *model, uint32_t input,

@@ -7,6 +7,9 @@
 #include "formats/picture.h"
 #include "inputs/input.h"
 
+/* YOLO is trained with bars of this grey. */
+#define LETTERBOX_GREY 114
+
 /* Converters write 1 for a size that they leave open. Then the picture keeps its own. */
 static void fill_in_size(struct npu_operand *input, int axis, uint32_t own)
 {
@@ -124,7 +127,82 @@ static int check_survives(const struct npu_picture *picture, const struct npu_pi
 		low, low + width);
 }
 
-static int decode(const uint8_t *file, size_t size, const struct npu_picture_format *format,
+struct npu_frame npu_input_frame(const struct npu_operand *input,
+				 const struct npu_picture_axes *axes)
+{
+	struct npu_frame frame = { 0 };
+
+	frame.picture_width = frame.input_width = input->shape.dims[axes->width];
+	frame.picture_height = frame.input_height = input->shape.dims[axes->height];
+	frame.width = (float)frame.input_width;
+	frame.height = (float)frame.input_height;
+	frame.channels_first = axes->channel >= 0 && axes->channel < axes->height;
+	return frame;
+}
+
+/* The largest patch in the middle of a rectangle that has the proportions of another. */
+static struct npu_patch centred(uint32_t width, uint32_t height, uint32_t across, uint32_t down)
+{
+	struct npu_patch patch = { .width = width, .height = height };
+
+	if ((uint64_t)width * down > (uint64_t)height * across)
+		patch.width = (uint32_t)fmax(round((double)height * across / down), 1);
+	else
+		patch.height = (uint32_t)fmax(round((double)width * down / across), 1);
+	patch.left = (width - patch.width) / 2;
+	patch.top = (height - patch.height) / 2;
+	return patch;
+}
+
+/* The part that is taken from the picture is scaled onto a part of the input. */
+static int resize(const struct npu_picture *whole, enum npu_fit fit, struct npu_picture *picture,
+		  struct npu_frame *frame, struct npu_diag *diag)
+{
+	const uint32_t width = frame->input_width, height = frame->input_height;
+	struct npu_patch taken = { 0, 0, whole->width, whole->height },
+			 onto = { 0, 0, width, height };
+	float across, down;
+	int err = 0;
+
+	if (fit == NPU_FIT_CROP)
+		taken = centred(whole->width, whole->height, width, height);
+	else if (fit == NPU_FIT_LETTERBOX)
+		onto = centred(width, height, whole->width, whole->height);
+	across = (float)onto.width / (float)taken.width;
+	down = (float)onto.height / (float)taken.height;
+	frame->picture_width = whole->width;
+	frame->picture_height = whole->height;
+	frame->left = (float)onto.left - across * (float)taken.left;
+	frame->top = (float)onto.top - down * (float)taken.top;
+	frame->width = across * (float)whole->width;
+	frame->height = down * (float)whole->height;
+
+	/* A picture that was decoded for this call is scaled where it is. */
+	if (picture->pixels != whole->pixels || fit == NPU_FIT_CROP) {
+		uint8_t *decoded = picture->pixels;
+
+		picture->pixels = NULL;
+		err = npu_picture_cut(whole, taken, picture, diag);
+		free(decoded);
+	}
+	if (!err && npu_picture_scale(picture, onto.height, onto.width))
+		err = npu_diag_no_memory(diag);
+	if (err || fit != NPU_FIT_LETTERBOX)
+		return err;
+	return npu_picture_mount(picture, (struct npu_patch){ onto.left, onto.top, width, height },
+				 LETTERBOX_GREY, diag);
+}
+
+/* A picture in memory is only checked, and leaves picture without pixels. */
+static int get_pixels(const struct npu_offer *offer, struct npu_picture *picture,
+		      struct npu_diag *diag)
+{
+	if (offer->picture)
+		return npu_picture_check(offer->picture, diag);
+	return npu_picture_decode(offer->file, offer->bytes, picture, diag);
+}
+
+static int decode(const struct npu_offer *offer, const struct npu_picture_format *format,
 		  const struct npu_picture_axes *axes, struct npu_picture *picture,
 		  struct npu_diag *diag)
 {
@@ -133,7 +211,7 @@ static int decode(const uint8_t *file, size_t size, const struct npu_picture_for
 	*picture = (struct npu_picture){ .channels = axes->channel_count };
 	if (!err && picture->channels == 1)
 		err = check_grey_range(&format->range, diag);
-	return err ?: npu_picture_decode(file, size, picture, diag);
+	return err ?: get_pixels(offer, picture, diag);
 }
 
 static bool has_size(const struct npu_picture *picture, const struct npu_operand *input,
@@ -144,7 +222,7 @@ static bool has_size(const struct npu_picture *picture, const struct npu_operand
 }
 
 /* Where nothing in the model tells the layout, a picture of just the right size for one does. */
-static int settle_layout(const uint8_t *file, size_t size, struct npu_picture_input *input,
+static int settle_layout(const struct npu_offer *offer, struct npu_picture_input *input,
 			 struct npu_diag *diag)
 {
 	struct npu_picture picture = { .channels = 1 };
@@ -153,10 +231,12 @@ static int settle_layout(const uint8_t *file, size_t size, struct npu_picture_in
 
 	if (input->layout || !npu_input_fits_both_layouts(&input->operand))
 		return 0;
-	err = npu_picture_decode(file, size, &picture, diag);
+	err = get_pixels(offer, &picture, diag);
 	if (err)
 		return err;
 	free(picture.pixels);
+	if (offer->picture)
+		picture = *offer->picture;
 	npu_input_picture_axes(&input->operand, NPU_LAYOUT_NCHW, &planar);
 	if (has_size(&picture, &input->operand, &planar) ==
 		    has_size(&picture, &input->operand, &input->axes) &&
@@ -171,32 +251,33 @@ static int settle_layout(const uint8_t *file, size_t size, struct npu_picture_in
 	return 0;
 }
 
-int npu_input_fit_picture(const uint8_t *file, size_t size, const struct npu_picture_format *format,
+int npu_input_fit_picture(const struct npu_offer *offer, const struct npu_picture_format *format,
 			  enum npu_pixel_source source, struct npu_picture_input *target,
-			  struct npu_array *array, struct npu_diag *diag)
+			  struct npu_array *array, struct npu_frame *frame, struct npu_diag *diag)
 {
 	struct npu_operand *input = &target->operand;
 	int32_t *dims = input->shape.dims;
 	struct npu_picture_axes axes;
-	struct npu_picture picture;
-	int err = settle_layout(file, size, target, diag);
+	struct npu_picture whole, picture;
+	int err = settle_layout(offer, target, diag);
 
 	axes = target->axes;
-	err = err ?: decode(file, size, format, &axes, &picture, diag);
+	err = err ?: decode(offer, format, &axes, &picture, diag);
 	if (err)
 		return err;
-	fill_in_size(input, axes.height, picture.height);
-	fill_in_size(input, axes.width, picture.width);
+	whole = offer->picture ? *offer->picture : picture;
+	fill_in_size(input, axes.height, whole.height);
+	fill_in_size(input, axes.width, whole.width);
 	if (dims[0] == NPU_UNKNOWN)
 		dims[0] = 1;
-	if (picture.deep && source == NPU_PIXELS_INTEGERS && npu_dtype_size(input->type) > 2)
+	*frame = npu_input_frame(input, &axes);
+	if (whole.deep && source == NPU_PIXELS_INTEGERS && npu_dtype_size(input->type) > 2)
 		err = npu_diag_fail(diag, -ENODATA,
 				    "the picture has 16 bits, and %s could take either range: give "
 				    "--pixels 0..255 or 0..65535",
 				    npu_dtype_name(input->type));
 	err = err ?: npu_input_allocate(input, array, diag);
-	if (!err && npu_picture_scale(&picture, dims[axes.height], dims[axes.width]))
-		err = npu_diag_no_memory(diag);
+	err = err ?: resize(&whole, format->fit, &picture, frame, diag);
 	err = err ?: check_survives(&picture, &format->range, input, diag);
 	if (!err)
 		err = encode_pixels(&picture, format, input, axes.channel < axes.height,

@@ -17,12 +17,16 @@ int npu_check_index(const char *what, uint32_t index, uint32_t count, struct npu
 static int explain(struct npu_program *program, struct npu_compilation *compilation,
 		   struct npu_explanation **out, struct npu_diag *diag)
 {
-	*out = malloc(sizeof(**out));
+	const struct npu_graph *graph = compilation->graph;
+
+	*out = malloc(sizeof(**out) + graph->operation_count * sizeof(struct npu_short_name));
 	if (!*out)
 		return npu_diag_no_memory(diag);
 	npu_ref(&program->references);
 	npu_ref(&compilation->references);
-	**out = (struct npu_explanation){ program, compilation };
+	**out = (struct npu_explanation){ .program = program, .compilation = compilation };
+	for (uint32_t i = 0; i < graph->operation_count; i++)
+		(*out)->short_names[i] = npu_shorten_name(npu_layer_name(graph, i));
 	return 0;
 }
 
@@ -92,6 +96,7 @@ int npu_explanation_get_layer(const struct npu_explanation *explanation, uint32_
 	*info = (struct npu_layer_info){
 		.type = npu_op_name(op->type),
 		.name = npu_layer_name(graph, layer),
+		.short_name = explanation->short_names[layer].text,
 		.reason = placement->on_engine ? "" : placement->reason,
 		.operation = op->origin,
 		.place = placement->on_engine ? NPU_PLACE_ENGINE : NPU_PLACE_CPU,

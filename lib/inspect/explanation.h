@@ -2,12 +2,14 @@
 #ifndef NPU_INSPECT_EXPLANATION_H
 #define NPU_INSPECT_EXPLANATION_H
 
+#include "inspect/short_name.h"
 #include "runtime/request.h"
 
 /* It holds a reference to each. */
 struct npu_explanation {
 	struct npu_program *program;
 	struct npu_compilation *compilation;
+	struct npu_short_name short_names[]; /* by layer */
 };
 
 /* -EINVAL unless index is below count. what is a noun, such as "layer". */

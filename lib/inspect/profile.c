@@ -34,6 +34,7 @@ struct npu_profile {
 	const struct npu_plan *plan;
 	struct npu_probe_span *spans;	  /* one for each probe */
 	struct npu_layer_account *layers; /* their cycles add up to the stamped run's */
+	struct npu_step_time *steps;
 	struct npu_run_account plain, stamped;
 	double best_dram_rate; /* bytes a cycle */
 };
@@ -196,7 +197,8 @@ static int read_stamps(struct npu_profile *profile, const struct npu_workspace *
 	profile->plan = plan;
 	profile->spans = calloc(plan->probe_count + 1, sizeof(*profile->spans));
 	profile->layers = calloc(layer_count + 1, sizeof(*profile->layers));
-	if (!profile->spans || !profile->layers)
+	profile->steps = calloc(plan->step_count + 1, sizeof(*profile->steps));
+	if (!profile->spans || !profile->layers || !profile->steps)
 		return npu_diag_no_memory(diag);
 	if (space->device_arena)
 		err = npu_buffer_sync(space->device_arena, DRM_NPU_FROM_DEVICE, plan->scratch_bytes,
@@ -208,13 +210,17 @@ static int read_stamps(struct npu_profile *profile, const struct npu_workspace *
 			profile->layers[i].waits[wait_for(unit)].name =
 				unit == NPU_UNIT_COMPUTE ? "fetch" : unit_names[unit];
 	for (uint32_t i = 0, probe = 0; i < plan->step_count; i++) {
+		struct npu_step_time *time = &profile->steps[i];
+
+		time->start_cycle = clock;
 		if (plan->steps[i].kind == NPU_STEP_JOB) {
 			probe = read_job(profile, space, i, probe, clock);
 			clock += space->results[i].job.counters[NPU_COUNTER_CYCLES];
 		} else {
-			profile->layers[plan->steps[i].operation].host_ns =
-				space->results[i].elapsed_ns;
+			time->host_ns = space->results[i].elapsed_ns;
+			profile->layers[plan->steps[i].operation].host_ns = time->host_ns;
 		}
+		time->end_cycle = clock;
 	}
 	return find_best_dram_rate(profile, diag);
 }
@@ -260,6 +266,7 @@ void npu_profile_destroy(struct npu_profile *profile)
 	npu_explanation_destroy(profile->explanation);
 	free(profile->spans);
 	free(profile->layers);
+	free(profile->steps);
 	free(profile);
 }
 
@@ -327,9 +334,20 @@ int npu_profile_get_command(const struct npu_profile *profile, uint32_t command,
 		*time = (struct npu_command_time){
 			.unit = profile->plan->probes[command].unit,
 			.layer = profile->plan->probes[command].operation,
+			.step = profile->plan->probes[command].step,
 			.start_cycle = profile->spans[command].start,
 			.end_cycle = profile->spans[command].end,
 			.dram_bytes = profile->plan->probes[command].dram_bytes,
 		};
+	return err;
+}
+
+int npu_profile_get_step(const struct npu_profile *profile, uint32_t step,
+			 struct npu_step_time *time, struct npu_diag *diag)
+{
+	int err = npu_check_index("step", step, profile->plan->step_count, diag);
+
+	if (!err)
+		*time = profile->steps[step];
 	return err;
 }

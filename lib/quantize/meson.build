@@ -12,7 +12,6 @@ library_sources += files(
   'functions.c',
   'gates.c',
   'ladder.c',
-  'names.c',
   'norms.c',
   'quantizer.c',
   'rewrite.c',

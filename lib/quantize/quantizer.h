@@ -6,9 +6,9 @@
 #include <npu/quantize.h>
 
 #include "base/grow.h"
+#include "inspect/short_name.h"
 #include "quantize/attempt.h"
 #include "quantize/calibration.h"
-#include "quantize/names.h"
 
 enum npu_quantizer_stage {
 	NPU_STAGE_CALIBRATING,

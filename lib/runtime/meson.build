@@ -13,6 +13,7 @@ library_sources += files(
   'model.c',
   'oem.c',
   'program.c',
+  'program_path.c',
   'request.c',
   'run_graph.c',
   'slots.c',

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 """The tool on the simulated engine."""
 
+import itertools
 import json
 import os
 import pty
@@ -93,7 +94,7 @@ class Engine(ToolTest):
     def test_explain_and_disasm(self):
         report = self.report("explain", INT8_MODEL)
         self.assertGreaterEqual(report["worst_cycles"], self.report("run", INT8_MODEL)["cycles"])
-        self.assertEqual(sum(op.get("macs", 0) for op in report["operations"]), report["macs"])
+        self.assertEqual(sum(op["macs"] for op in report["operations"]), report["macs"])
         self.assertRegex(
             self.call(NPU, "explain", FLOAT_MODEL).stdout, r"CONV_2D .* CPU .*\n.*float32"
         )
@@ -116,10 +117,34 @@ class Engine(ToolTest):
             self.assertGreaterEqual(layer["cycles"] * 256 * 4, layer["macs"])
         events = json.loads((self.folder / "trace.json").read_text())["traceEvents"]
         tracks = {event["tid"] for event in events if event["ph"] == "X" and event["dur"] > 0}
-        self.assertEqual(len(tracks), 4)
+        self.assertEqual(len(tracks), 5)
+
+    def test_the_timeline_has_jobs_and_the_host_s_steps(self):
+        model = Model()
+        x, y = model.input([1, 64], "float32"), model.tensor([1, 64], "int8", 0.1, 0)
+        z, real = model.tensor([1, 64], "int8", 0.2, 0), model.tensor([1, 64], "float32")
+        model.add("QUANTIZE", [x], [y])
+        model.add("ADD", [y, y], [z])
+        model.add("DEQUANTIZE", [z], [real])
+        report = self.report("profile", self.write("m", model.finish(real)), "--trace", "t.json")
+        self.assertEqual([step["place"] for step in report["steps"]], ["cpu", "engine", "cpu"])
+        events = json.loads((self.folder / "t.json").read_text())["traceEvents"]
+        steps = [event for event in events if event["ph"] == "X" and event["tid"] > 4]
+        self.assertEqual([step["name"] for step in steps], ["0 QUANTIZE", "job 1", "2 DEQUANTIZE"])
+        for before, after in itertools.pairwise(steps):
+            self.assertAlmostEqual(before["ts"] + before["dur"], after["ts"], delta=0.01)
+
+    def test_long_names_are_shortened(self):
+        for name, short in [
+            ("net/block_1_relu/Relu6;net/block_1_BN/FusedBatchNormV3", "net/block_1_relu/Relu6"),
+            ("/layer1/layer1.0/conv1/Conv_output_0", "layer1/layer1.0/conv1/Conv"),
+        ]:
+            model = self.model([4, 64], operation="SUB", name=name)
+            for command in "explain", "profile":
+                self.assertRegex(self.call(NPU, command, model).stdout, f" {short}\n")
 
     def test_names_stay_text_in_the_terminal(self):
-        model = self.model([4, 64], operation="SUB", name=AWKWARD_NAME)
+        model = self.model([4, 64], operation="SUB", name=AWKWARD_NAME.replace(";", ""))
         for command in ("run", "explain", "disasm", "profile"):
             shown = self.call(NPU, command, model).stdout
             self.assertIn(r"\x1b[2J\\x0a\x0d\x07\xc2\x9b\xe2\x80\xae%n\x9b", shown)

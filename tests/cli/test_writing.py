@@ -120,6 +120,8 @@ class Kills(Writing):
             # A profile's times differ from run to run.
             if content != old.get(name) and name == "page.html":
                 self.assertTrue(content.endswith(b"</html>\n"))
+            elif content != old.get(name) and name == "trace.json":
+                self.assertEqual(json.loads(content).keys(), json.loads(whole).keys())
             else:
                 self.assertIn(content, (old.get(name), whole))
         return left

@@ -6,6 +6,7 @@ fuzz_targets = {
   'board': declare_dependency(sources: '../../sim/board.c', dependencies: cc.find_library('fdt')),
   'descriptor': [],
   'graph': declare_dependency(sources: 'exercise.c'),
+  'heads': [],
   'labels': [],
   'messages': [],
   'npy': [],

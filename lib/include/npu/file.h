@@ -55,6 +55,12 @@ int npu_new_file_commit(struct npu_new_file *file, struct npu_diag *diag);
 /** Closes the file and leaves the old one as it was. It accepts a zeroed or committed file. */
 void npu_new_file_discard(struct npu_new_file *file);
 
+/**
+ * Fails with -EINVAL if a name that a user chose for a stored program promises another format, as
+ * model.tflite does. Such a file is most likely the model itself.
+ */
+int npu_program_check_path(const char *path, struct npu_diag *diag);
+
 /** Writes an array to a stream in the .npy format. Errors of the stream stay in the stream. */
 int npu_array_write(const struct npu_array *array, FILE *out, struct npu_diag *diag);
 

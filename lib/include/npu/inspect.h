@@ -97,7 +97,8 @@ struct npu_layer_info {
 	uint32_t group; /* on the engine, layers that are fused share this number */
 	uint32_t input_count, output_count;
 	uint64_t macs;
-	uint64_t reserved[4];
+	const char *short_name; /* the telling part of the name, in up to 36 bytes */
+	uint64_t reserved[3];
 };
 
 /** Describes a layer. Layers count from 0, in the order that they run. */
@@ -129,6 +130,18 @@ struct npu_step_info {
 int npu_explanation_get_step(const struct npu_explanation *explanation, uint32_t step,
 			     struct npu_step_info *info, struct npu_diag *diag);
 
+/** The forms that a report can have. The manual's page on profiling describes each of them. */
+enum npu_report_form {
+	NPU_REPORT_TABLE, /* text for a terminal */
+	NPU_REPORT_JSON,
+	NPU_REPORT_PAGE,  /* one HTML page that needs no other file; for a profile only */
+	NPU_REPORT_TRACE, /* trace events that Perfetto opens; for a profile only */
+};
+
+/** Writes the report that "npu explain" prints to new memory, which the caller gives to free(). */
+int npu_explanation_report(const struct npu_explanation *explanation, enum npu_report_form form,
+			   char **text, struct npu_diag *diag);
+
 /** Receives one line, without a line end. It may quote the model's names, whatever they hold. */
 typedef void npu_line_fn(void *context, const char *line);
 
@@ -145,6 +158,19 @@ int npu_explanation_disassemble(const struct npu_explanation *explanation, npu_l
  */
 int npu_request_get_layer_output(const struct npu_request *request, uint32_t layer, uint32_t output,
 				 struct npu_array *array, struct npu_diag *diag);
+
+/**
+ * Tells whether a finished model, or a body that it calls, has an operation of this type. A model
+ * with variables has "READ_VARIABLE", and one with loops has "WHILE".
+ */
+bool npu_model_has_operation(const struct npu_model *model, const char *type);
+
+/**
+ * Gives the present value of one of a prepared request's variables. They count from 0, and the
+ * result is -EINVAL past the last. The data is good until the request next changes or runs.
+ */
+int npu_request_get_variable(const struct npu_request *request, uint32_t variable,
+			     struct npu_array *array, struct npu_diag *diag);
 
 /* Checking */
 
@@ -230,12 +256,31 @@ struct npu_command_time {
 	uint32_t layer;
 	uint64_t start_cycle, end_cycle;
 	uint64_t dram_bytes;
-	uint64_t reserved[2];
+	uint32_t step; /* the job that it belongs to */
+	uint32_t reserved[3];
 };
 
 /** Gives the times of a command. Each unit's commands come in the order that they began. */
 int npu_profile_get_command(const struct npu_profile *profile, uint32_t command,
 			    struct npu_command_time *time, struct npu_diag *diag);
+
+/** Says when one step ran. The cycles stand still while the host computes. */
+struct npu_step_time {
+	uint64_t start_cycle, end_cycle;
+	uint64_t host_ns; /* of a step on the CPU */
+	uint64_t reserved[4];
+};
+
+/** Gives the times of a step of npu_profile_explanation(). */
+int npu_profile_get_step(const struct npu_profile *profile, uint32_t step,
+			 struct npu_step_time *time, struct npu_diag *diag);
+
+/**
+ * Writes one of the reports of "npu profile" to new memory, which the caller gives to free(). The
+ * title names the model in it, and may be NULL.
+ */
+int npu_profile_report(const struct npu_profile *profile, enum npu_report_form form,
+		       const char *title, char **text, struct npu_diag *diag);
 
 /* Devices and types */
 

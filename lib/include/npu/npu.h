@@ -509,12 +509,23 @@ enum npu_picture_layout {
 	NPU_LAYOUT_NCHW,
 };
 
+/** How a picture is given the size of an input that has other proportions. */
+enum npu_fit {
+	/** All of it is scaled to the input's size, which distorts it. */
+	NPU_FIT_STRETCH,
+	/** The largest part from its middle that has the input's proportions is taken. */
+	NPU_FIT_CROP,
+	/** All of it is scaled without distortion, and centred between bars of the grey 114. */
+	NPU_FIT_LETTERBOX,
+};
+
 /** How a picture becomes the values of an input. */
 struct npu_picture_format {
 	struct npu_pixel_range range;
 	enum npu_channel_order order;
 	enum npu_picture_layout layout;
-	uint32_t reserved[6];
+	enum npu_fit fit;
+	uint32_t reserved[5];
 };
 
 /** Where an input's picture format comes from. The first of these that applies is used. */

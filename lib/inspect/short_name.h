@@ -1,6 +1,6 @@
 /* SPDX-License-Identifier: MIT */
-#ifndef NPU_QUANTIZE_NAMES_H
-#define NPU_QUANTIZE_NAMES_H
+#ifndef NPU_INSPECT_SHORT_NAME_H
+#define NPU_INSPECT_SHORT_NAME_H
 
 #define NPU_SHORT_NAME_BYTES 37
 

@@ -3,7 +3,7 @@
  * Exporters name a layer by its path through the model, and join the paths of fused layers with
  * semicolons. The end of the first path tells most.
  */
-#include "quantize/names.h"
+#include "inspect/short_name.h"
 
 #include <ctype.h>
 #include <stdbool.h>
