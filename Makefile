@@ -12,6 +12,9 @@ CACHE   := $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/libnpu
 NPU     := $(BUILD)/lib/cli/npu
 TOOLS   := $(CACHE)/venv/bin
 
+# A wheel is for this machine unless ARCH is given.
+WHEEL_ARCH := $(if $(filter command,$(origin ARCH)),$(ARCH))
+
 MAKE_CASES := $(CACHE)/tensorflow/bin/python -B tests/reference/make_cases.py
 PYTORCH    := NPU_BUILD=$(BUILD) $(CACHE)/pytorch/bin/python -B
 COCOTB_TEST = PATH="$(CACHE)/cocotb/bin:$(CACHE)/yosys/bin:$$PATH" SEED=$(SEED) tests/axi/run
@@ -201,6 +204,18 @@ packages: ## Build Debian packages of the last commit in build/packages
 	git archive --prefix=source/ HEAD | tar -x -C $(BUILD)/packages
 	cd $(BUILD)/packages/source && dpkg-buildpackage --build=binary --no-sign -J$(JOBS)
 	lintian --fail-on error $(BUILD)/packages/*.changes
+
+wheel: ## Build a wheel of the Python package in build/wheels (ENGINES, ARCH=arm64 or armhf)
+	@scripts/install-packages build $(if $(ENGINES),sim $(WHEEL_ARCH:=-sim))
+	@scripts/install-venv wheel python/requirements.txt
+	PATH="$(CACHE)/wheel/bin:$$PATH" JOBS=$(JOBS) \
+		python/build-wheel $(BUILD)/wheels '$(ENGINES)' $(WHEEL_ARCH)
+
+test-wheel: wheel ## Test that wheel in a Debian with only Python, under qemu-user for an ARCH
+	tests/python/run-wheel $(BUILD)/wheels $(WHEEL_ARCH)
+
+bench-python: test-build ## Time what Python adds to a repeated run (MODEL)
+	PYTHONPATH=$(BUILD)/python:$$PYTHONPATH /usr/bin/python3 -B tests/python/overhead.py $(MODEL)
 
 spec: ## Generate the register and command definitions from hw/spec
 	hw/spec/generate.py

@@ -34,19 +34,25 @@ npu_embedded_dep = declare_dependency(link_with: [npu_internal, simulator_folder
                                       include_directories: includes, dependencies: library_deps)
 
 symbol_map = files('libnpu.map')
+# A wheel cannot hold the links of a library with a version.
+versioned = for_wheel ? {} : {'version': meson.project_version(), 'soversion': 0}
 libnpu = shared_library('npu', link_whole: [npu_internal, simulator_folder['installed']],
                         dependencies: library_deps,
                         link_args: '-Wl,--version-script=' + meson.current_source_dir() / 'libnpu.map',
-                        link_depends: symbol_map, version: meson.project_version(), soversion: 0,
-                        install: true)
+                        link_depends: symbol_map, kwargs: versioned,
+                        install: true, install_dir: library_dir)
 run_command(link_to_simulator, meson.current_build_dir() / 'npu', check: true)
 libnpu_dep = declare_dependency(link_with: libnpu,
                                 include_directories: include_directories('include'))
+subdir('cli')
+if for_wheel
+  subdir_done()
+endif
+
 install_subdir('include/npu', install_dir: get_option('includedir'))
 import('pkgconfig').generate(name: 'npu', libraries: ['-L${libdir}', '-lnpu'],
                              description: 'Runs neural networks on an FPGA engine or the CPU',
                              install_dir: get_option('libdir') / 'pkgconfig')
 
-subdir('cli')
 subdir('delegate')
 subdir('packaging')

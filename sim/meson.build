@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 # Everything that the simulator loads lies in one folder, here and once installed.
 sim_dir = meson.current_build_dir()
-sim_install_dir = get_option('libdir') / 'npu'
+sim_install_dir = library_dir / 'npu'
 # Each board, and its engine.
 sim_boards = {'fpga-256': 'fpga-256', 'soc-256': 'fpga-256', 'fpga-64': 'fpga-64',
               'pynq-z2': 'pynq-z2', 'ultra96': 'ultra96', 'kv260': 'kv260'}
@@ -18,7 +18,9 @@ foreach board, engine : sim_boards
   sim_targets += custom_target(input: sim_board_dir / board + '.dts', output: board + '.dtb',
     command: dtc, depend_files: sim_board_include, install: true, install_dir: sim_install_dir)
 endforeach
-install_data(sim_board_include, install_dir: get_option('datadir') / 'npu')
+if not for_wheel
+  install_data(sim_board_include, install_dir: get_option('datadir') / 'npu')
+endif
 
 sim_needs = [cc.find_library('fdt'), dependency('dl'), dependency('threads')]
 sim_core = declare_dependency(
@@ -86,7 +88,7 @@ endforeach
 
 # User-Mode Linux exists only for x86.
 npu_guest = disabler()
-if host_machine.cpu_family() == 'x86_64'
+if host_machine.cpu_family() == 'x86_64' and not for_wheel
   sim_targets += executable('npu-bridge', 'guest/bridge.c', 'guest/vhost.c', dependencies: sim_core,
     install: true, install_dir: sim_install_dir)
   npu_guest = find_program(configure_file(input: 'guest/npu-guest.in', output: 'npu-guest',

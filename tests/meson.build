@@ -6,7 +6,7 @@ reference_models = meson.current_source_dir() / 'reference/models'
 
 test_folders = ['support', 'base', 'conformance', 'graph', 'reference', 'import', 'onnx', 'cpu',
                 'random', 'compiler', 'runtime', 'device', 'cli', 'inputs', 'inspect', 'vision',
-                'quantize', 'tensor', 'primitive', 'fuzz', 'cycles', 'bench', 'boards',
+                'python', 'quantize', 'tensor', 'primitive', 'fuzz', 'cycles', 'bench', 'boards',
                 'manual']
 foreach folder : test_folders
   subdir(folder)

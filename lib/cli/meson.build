@@ -44,8 +44,10 @@ cli_needs = [dependency('jansson'), dependency('threads'), cc.find_library('m')]
 cli_parts = static_library('npu-cli', cli_sources, include_directories: includes,
                            dependencies: cli_needs)
 # Outside the system's own folders, the tool finds the library from where it lies itself.
+tool_rpath = get_option('prefix') == '/usr' ? '' : '$ORIGIN/..' / get_option('libdir')
 npu_cli = executable('npu', 'main.c', link_with: cli_parts, include_directories: includes,
-                     dependencies: [libnpu_dep, cli_needs], install: true,
-                     install_rpath: get_option('prefix') == '/usr' ? '' : '$ORIGIN/..' / get_option('libdir'))
+                     dependencies: [libnpu_dep, cli_needs],
+                     install: true, install_dir: tool_dir,
+                     install_rpath: for_wheel ? '$ORIGIN/../lib' : tool_rpath)
 # For tests of the tool's parts that also reach into the library.
 cli_dep = declare_dependency(link_with: cli_parts, dependencies: [npu_internal_dep, cli_needs])
