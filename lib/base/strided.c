@@ -171,6 +171,8 @@ static void copy_plane(char *to, const char *from, const struct copy_nest *nest)
 		copy_tiles(to, from, inner, outer, 1);
 	else if (nest->size == 2)
 		copy_tiles(to, from, inner, outer, 2);
+	else if (nest->size == 3)
+		copy_tiles(to, from, inner, outer, 3);
 	else if (nest->size == 4)
 		copy_tiles(to, from, inner, outer, 4);
 	else if (nest->size == 8)

@@ -107,6 +107,7 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 static const struct argp argp = {
 	.options = options,
 	.parser = parse_option,
+	.children = (struct argp_child[]){ { .argp = &cli_threads_argp }, { 0 } },
 	.args_doc = "DESCRIPTOR...\n--batch=FILE",
 	.doc = "Run convolutions that are described as for benchdnn, and check each against a plain "
 	       "loop. 8-bit ones run on the engine, and others on the CPU. Options after the last "

@@ -101,7 +101,8 @@ int npu_conv_setup_make(const struct npu_call *call, const struct npu_simd_produ
 	setup->phase_count = phase_count;
 	setup->element_bytes = npu_dtype_size(input->type);
 	setup->is_float = input->type == NPU_DTYPE_FLOAT32;
-	setup->is_depthwise = conv.groups > 1 && conv.group_inputs == 1 && conv.group_outputs == 1;
+	setup->is_depthwise = !setup->is_float && conv.groups > 1 && conv.group_inputs == 1 &&
+			      conv.group_outputs == 1;
 	setup->sets = setup->is_depthwise ? 1 : conv.groups;
 	setup->set_channels = setup->is_depthwise ? conv.groups : conv.group_outputs;
 	setup->set_vectors = (setup->set_channels + lanes - 1) / lanes;

@@ -21,9 +21,10 @@ struct npu_conv_phase {
 
 struct npu_conv_setup {
 	struct npu_convolution conv;
-	bool is_float, is_depthwise, dots_words;
-	bool shifts_left; /* for weights that are packed once */
-	bool pads;	  /* false if the input can be read where it lies */
+	bool is_float, dots_words;
+	bool is_depthwise; /* in 8 bits; depthwise.c has that of floats */
+	bool shifts_left;  /* for weights that are packed once */
+	bool pads;	   /* false if the input can be read where it lies */
 	size_t lanes, element_bytes;
 	size_t sets, set_channels, set_vectors; /* groups; depthwise has one set of all channels */
 

@@ -3,7 +3,8 @@
 #include "cpu/kernel.h"
 
 #include <stdlib.h>
-#include <sys/auxv.h>
+
+#include "base/neon.h"
 
 const struct npu_simd *npu_simd_available(unsigned int index)
 {
@@ -17,7 +18,7 @@ const struct npu_simd *npu_simd_available(unsigned int index)
 	if (!index--)
 		return &npu_simd_neon;
 #elif defined(__ARM_PCS_VFP)
-	if ((getauxval(AT_HWCAP) & HWCAP_ARM_NEON) && !index--)
+	if (npu_has_optional_neon() && !index--)
 		return &npu_simd_neon;
 #endif
 	return index ? NULL : &npu_simd_portable;
@@ -66,13 +67,16 @@ int npu_kernel_choose(const struct npu_call *call, struct npu_kernel_choice *cho
 
 	*kernel = (struct npu_kernel){ .simd = choice->simd,
 				       .scratch_bytes = npu_call_scratch_bytes(call) };
-	if (!choice->simd || call->op->table)
+	if (!choice->simd || call->op->table || call->op->attr.rounds_once)
 		return 0;
 	if ((type == NPU_OP_ADD || type == NPU_OP_SUB || type == NPU_OP_MUL) &&
 	    npu_operand_is_quant8(npu_output(call, 0)))
 		kernel->run = run_arithmetic;
-	if (npu_output(call, 0)->type == NPU_DTYPE_FLOAT32)
+	if (npu_output(call, 0)->type == NPU_DTYPE_FLOAT32) {
+		if (npu_kernel_choose_depthwise(call, kernel))
+			return 0;
 		npu_kernel_choose_reals(call, kernel);
+	}
 	if (npu_output(call, 0)->type == NPU_DTYPE_INT16 ||
 	    (npu_input(call, 0) && npu_input(call, 0)->type == NPU_DTYPE_INT16))
 		return npu_kernel_choose_wide(call, choice, kernel);

@@ -26,8 +26,9 @@ int npu_kernel_choose_convolution(const struct npu_call *call, struct npu_kernel
 				  struct npu_kernel *kernel);
 int npu_kernel_choose_wide(const struct npu_call *call, struct npu_kernel_choice *choice,
 			   struct npu_kernel *kernel);
-/* For an operation whose output is float32. */
+/* For an operation whose output is float32. The second returns whether it suits. */
 void npu_kernel_choose_reals(const struct npu_call *call, struct npu_kernel *kernel);
+bool npu_kernel_choose_depthwise(const struct npu_call *call, struct npu_kernel *kernel);
 void npu_kernel_release(struct npu_kernel *kernel);
 
 /* As npu_cpu_create(), for one instruction set. With none, every kernel is the plain one. */

@@ -3,6 +3,7 @@ vectorised_sources += files(
   'conv_setup.c',
   'convolution.c',
   'cpu.c',
+  'depthwise.c',
   'kernel.c',
   'pack.c',
   'reals.c',
@@ -28,7 +29,8 @@ elif cc.get_define('__ARM_PCS_VFP') != ''
                          '-fno-reciprocal-math', '-fsigned-zeros']}
 endif
 foreach name, args : simd_args
-  library_parts += static_library('npu-' + name, 'simd.c', 'simd_reals.c',
+  library_parts += static_library('npu-' + name, 'simd.c', 'simd_depthwise.c', 'simd_gradient.c',
+                                  'simd_reals.c',
                                   name == 'neon' ? 'neon_products.c' : 'simd_products.c',
                                   c_args: args + ['-ffp-contract=fast', '-flax-vector-conversions'],
                                   override_options: vectorised_options,

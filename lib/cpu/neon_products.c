@@ -71,22 +71,16 @@ INLINE void store_results(uint8_t *to, uint8x8_t bytes, size_t channels)
 		vst1_u8(to, bytes);
 }
 
-INLINE integers bound(integers sums, reals min, reals max)
-{
-	return (integers)vminq_f32(vmaxq_f32((reals)sums, min), max);
-}
-
 INLINE void finish_reals(const struct npu_block_job *job, size_t first_channel, size_t channels,
 			 const size_t *offsets, const struct sums *sums, int pixels)
 {
-	const reals min = vdupq_n_f32(job->bounds.min), max = vdupq_n_f32(job->bounds.max);
+	const float min = job->bounds.min, max = job->bounds.max;
 	uint8_t *output = job->output + first_channel * NPU_WORD_BYTES;
 
-	UNROLLED
-	for (int k = 0; k < pixels; k++)
+	FOR_EACH(k, pixels)
 		store_sums(output + offsets[k],
-			   (struct sums){ bound(sums[k].low, min, max),
-					  bound(sums[k].high, min, max) },
+			   (struct sums){ (integers)bound((reals)sums[k].low, min, max),
+					  (integers)bound((reals)sums[k].high, min, max) },
 			   channels);
 }
 
@@ -103,8 +97,7 @@ INLINE void finish_bytes(const struct npu_block_job *job, size_t first_channel, 
 	const uint8x8_t zero = vdup_n_u8(job->output_zero);
 	uint8_t *output = job->output + first_channel;
 
-	UNROLLED
-	for (int k = 0; k < pixels; k++) {
+	FOR_EACH(k, pixels) {
 		int16x8_t values =
 			vcombine_s16(vqmovn_s32(rescale(sums[k].low, &low, shifts_left)),
 				     vqmovn_s32(rescale(sums[k].high, &high, shifts_left)));
@@ -115,7 +108,7 @@ INLINE void finish_bytes(const struct npu_block_job *job, size_t first_channel, 
 	}
 }
 
-/* For all but whole vectors of bytes that shift right. */
+/* For all integers but whole vectors of bytes that shift right. */
 static __attribute__((noinline)) void finish_rarely(const struct npu_block_job *job,
 						    size_t first_channel, size_t pixel,
 						    const struct sums *sums, int pixels)
@@ -124,9 +117,7 @@ static __attribute__((noinline)) void finish_rarely(const struct npu_block_job *
 	const size_t *offsets = &job->output_offsets[pixel];
 
 	for (int k = 0; k < pixels; k++) {
-		if (job->output_type == NPU_DTYPE_FLOAT32)
-			finish_reals(job, first_channel, channels, &offsets[k], &sums[k], 1);
-		else if (job->output_type == NPU_DTYPE_INT32)
+		if (job->output_type == NPU_DTYPE_INT32)
 			store_sums(job->output + first_channel * NPU_WORD_BYTES + offsets[k],
 				   sums[k], channels);
 		else
@@ -138,14 +129,8 @@ static __attribute__((noinline)) void finish_rarely(const struct npu_block_job *
 enum kind {
 	REALS,
 	BYTES,
-	RARE_REALS,
 	RARE_INTEGERS,
 };
-
-INLINE bool is_real(enum kind kind)
-{
-	return kind == REALS || kind == RARE_REALS;
-}
 
 INLINE void finish(const struct npu_block_job *job, size_t vector, size_t pixel,
 		   const struct sums *sums, int pixels, enum kind kind)
@@ -154,13 +139,13 @@ INLINE void finish(const struct npu_block_job *job, size_t vector, size_t pixel,
 	struct sums kept[DEPTHWISE_PIXELS];
 
 	if (kind == REALS) {
-		finish_reals(job, vector * CHANNELS, CHANNELS, offsets, sums, pixels);
+		finish_reals(job, vector * CHANNELS, job->channels - vector * CHANNELS, offsets,
+			     sums, pixels);
 	} else if (kind == BYTES) {
 		finish_bytes(job, vector * CHANNELS, CHANNELS, offsets, sums, pixels, false);
 	} else {
 		/* The sums stay in registers only if their own address is never taken. */
-		UNROLLED
-		for (int k = 0; k < pixels; k++)
+		FOR_EACH(k, pixels)
 			kept[k] = sums[k];
 		finish_rarely(job, vector * CHANNELS, pixel, kept, pixels);
 	}
@@ -175,10 +160,6 @@ struct tile {
 };
 
 /* These are macros, since a lane's number must be a constant even before inlining. */
-#define FOR_EACH(index, count) \
-	UNROLLED               \
-	for (int index = 0; index < (count); index++)
-
 #define ADD_BYTE(lane)                                                                            \
 	FOR_EACH(v, vectors) {                                                                    \
 		const int16x8_t weights = vsubl_s8(vld1_s8(tile->weights[v]), tile->weight_zero); \
@@ -255,7 +236,7 @@ INLINE void convolve_tile(const struct npu_block_job *job, size_t vector, size_t
 			  int vectors, enum kind kind)
 {
 	const size_t run_words = npu_words_in_run(job);
-	const int wide = is_real(kind) ? 4 : 2;
+	const int wide = kind == REALS ? 4 : 2;
 	struct tile tile;
 
 	tile.weight_zero = vdup_n_s8(job->weight_zero);
@@ -270,12 +251,12 @@ INLINE void convolve_tile(const struct npu_block_job *job, size_t vector, size_t
 			tile.inputs[k] =
 				job->input + job->runs[run] + job->input_offsets[pixel + k];
 		for (size_t left = run_words / wide; left; left--)
-			if (is_real(kind))
+			if (kind == REALS)
 				add_reals(&tile, wide, pixels, vectors);
 			else
 				add_bytes(&tile, wide, pixels, vectors);
 		for (size_t left = run_words % wide; left; left--)
-			if (is_real(kind))
+			if (kind == REALS)
 				add_reals(&tile, 1, pixels, vectors);
 			else
 				add_bytes(&tile, 1, pixels, vectors);
@@ -289,39 +270,26 @@ INLINE void depthwise_tile(const struct npu_block_job *job, size_t vector, size_
 {
 	const int8_t *packed =
 		(const int8_t *)job->weights + vector * job->run_count * VECTOR_WORD_BYTES;
-	const uint8_t *channels =
-		job->input + vector * CHANNELS * (is_real(kind) ? sizeof(float) : 1);
+	const uint8_t *channels = job->input + vector * CHANNELS;
 	const uint8_t *inputs[DEPTHWISE_PIXELS];
 	struct sums sums[DEPTHWISE_PIXELS];
-	size_t run = 0;
 
 	FOR_EACH(k, pixels) {
 		sums[k] = load_sums(job->finishes[vector].bias);
 		inputs[k] = channels + job->input_offsets[pixel + k];
 	}
-	for (; run < job->run_count; run++, packed += VECTOR_WORD_BYTES) {
+	for (size_t run = 0; run < job->run_count; run++, packed += VECTOR_WORD_BYTES) {
 		const struct sums weights = load_sums(packed);
 		const int16x8_t narrow =
 			vcombine_s16(vmovn_s32(weights.low), vmovn_s32(weights.high));
 
 		FOR_EACH(k, pixels) {
-			const uint8_t *input = inputs[k] + job->runs[run];
+			const int16x8_t values = widen(vld1_u8(inputs[k] + job->runs[run]));
 
-			if (is_real(kind)) {
-				const struct sums values = load_sums(input);
-
-				sums[k].low = (integers)((reals)sums[k].low +
-							 (reals)values.low * (reals)weights.low);
-				sums[k].high = (integers)((reals)sums[k].high +
-							  (reals)values.high * (reals)weights.high);
-			} else {
-				const int16x8_t values = widen(vld1_u8(input));
-
-				sums[k].low = vmlal_s16(sums[k].low, vget_low_s16(values),
-							vget_low_s16(narrow));
-				sums[k].high = vmlal_s16(sums[k].high, vget_high_s16(values),
-							 vget_high_s16(narrow));
-			}
+			sums[k].low =
+				vmlal_s16(sums[k].low, vget_low_s16(values), vget_low_s16(narrow));
+			sums[k].high = vmlal_s16(sums[k].high, vget_high_s16(values),
+						 vget_high_s16(narrow));
 		}
 	}
 	finish(job, vector, pixel, sums, pixels, kind);
@@ -349,10 +317,8 @@ INLINE void run_vectors(const struct npu_block_job *job, size_t vector, int vect
 {
 	const bool is_whole = (vector + (vectors ?: 1)) * CHANNELS <= job->channels;
 
-	if (job->output_type == NPU_DTYPE_FLOAT32 && is_whole)
+	if (vectors && job->output_type == NPU_DTYPE_FLOAT32)
 		run_tiles(job, vector, vectors, REALS);
-	else if (job->output_type == NPU_DTYPE_FLOAT32)
-		run_tiles(job, vector, vectors, RARE_REALS);
 	else if (is_whole && job->output_type != NPU_DTYPE_INT32 && !job->shifts_left)
 		run_tiles(job, vector, vectors, BYTES);
 	else

@@ -8,6 +8,7 @@
 
 #define NPU_MAX_LANES 16
 #define NPU_BLOCK_PIXELS 192
+#define NPU_GRADIENT_POSITIONS 96
 #define NPU_WORD_BYTES 4 /* one float, or four 8-bit values */
 
 /* What turns the sums of one vector of channels into results. Floats use only the bias. */
@@ -67,6 +68,45 @@ struct npu_simd_reals {
 			  float *output, size_t count);
 };
 
+/* Where a tap's first channel lies, in the input of a job's first pixel and among the weights. */
+struct npu_depthwise_tap {
+	size_t input, weight;
+};
+
+/* Neighbouring pixels of a float depthwise convolution with the same taps. Steps count floats. */
+struct npu_depthwise_job {
+	const float *input, *bias;
+	float *weights, *output;
+	const struct npu_depthwise_tap *taps;
+	size_t tap_count, pixels, channels;
+	size_t input_step, output_step;
+	struct npu_real_range bounds;
+};
+
+/* simd_depthwise.c. The second reads the output's gradient, and adds to that of the weights. */
+struct npu_simd_depthwise {
+	void (*convolve)(const struct npu_depthwise_job *job);
+	void (*add_gradient)(const struct npu_depthwise_job *job);
+};
+
+/* Neighbouring output positions, and where in the data and the gradient the first of them lies. */
+struct npu_stretch {
+	size_t data, gradient, count;
+};
+
+/* One tap's weight gradient, over up to NPU_GRADIENT_POSITIONS positions. All counts are of floats.
+ */
+struct npu_gradient_job {
+	const float *data, *gradient;
+	float *result;
+	size_t inputs, outputs;
+	const struct npu_stretch *stretches;
+	size_t stretch_count;
+	size_t data_step, gradient_step; /* from one position to the next */
+	size_t result_step;		 /* from one output to the next */
+	bool accumulates;
+};
+
 /* simd_products.c, or neon_products.c. */
 struct npu_simd_products {
 	size_t lanes;
@@ -83,11 +123,15 @@ struct npu_simd {
 			const struct npu_element_walk *walk);
 	void (*flip_signs)(uint8_t *to, const uint8_t *from, size_t bytes);
 	const struct npu_simd_reals *reals;
+	const struct npu_simd_depthwise *depthwise;
+	void (*sum_gradient)(const struct npu_gradient_job *job); /* simd_gradient.c */
 };
 
-#define NPU_DECLARE_SIMD(set)                                     \
-	extern const struct npu_simd_products npu_products_##set; \
-	extern const struct npu_simd_reals npu_reals_##set;       \
+#define NPU_DECLARE_SIMD(set)                                            \
+	extern const struct npu_simd_products npu_products_##set;        \
+	extern const struct npu_simd_reals npu_reals_##set;              \
+	extern const struct npu_simd_depthwise npu_depthwise_##set;      \
+	void npu_sum_gradient_##set(const struct npu_gradient_job *job); \
 	extern const struct npu_simd npu_simd_##set
 
 NPU_DECLARE_SIMD(portable);

@@ -51,6 +51,7 @@ INLINE words dot_bytes(words sums, integers values, integers weights)
 struct finisher {
 	struct rescaler rescaler;
 	integers bias, min, max, zero;
+	struct npu_real_range bounds;
 	enum npu_dtype type;
 	bool shifts_left;
 	size_t count;
@@ -63,16 +64,14 @@ INLINE struct finisher make_finisher(const struct npu_block_job *job, size_t vec
 	bool is_wide = is_float || job->output_type == NPU_DTYPE_INT32;
 	struct finisher finisher = {
 		.bias = load(finish->bias),
+		.bounds = job->bounds,
 		.type = job->output_type,
 		.count = job->channels - vector * LANES,
 		.output = job->output + vector * LANES * (is_wide ? NPU_WORD_BYTES : 1),
 	};
 
-	if (is_float) {
-		finisher.min = (integers)(job->bounds.min - (reals){ 0 });
-		finisher.max = (integers)(job->bounds.max - (reals){ 0 });
+	if (is_float)
 		return finisher;
-	}
 	finisher.rescaler = make_rescaler(load(finish->multiplier), load(finish->shift));
 	finisher.shifts_left = job->shifts_left;
 	finisher.zero = splat(job->output_zero);
@@ -86,11 +85,9 @@ INLINE void finish(const struct finisher *finisher, words sums, size_t offset, b
 	integers values = (integers)(sums + (words)finisher->bias);
 	uint8_t *output = finisher->output + offset;
 
-	if (is_float) {
-		values = (integers)((reals)sums + (reals)finisher->bias);
-		values = blend((reals)values < (reals)finisher->min, finisher->min, values);
-		values = blend((reals)values > (reals)finisher->max, finisher->max, values);
-	}
+	if (is_float)
+		values = (integers)bound((reals)sums + (reals)finisher->bias, finisher->bounds.min,
+					 finisher->bounds.max);
 	if (is_float || finisher->type == NPU_DTYPE_INT32) {
 		store_words(output, values, finisher->count);
 		return;
@@ -115,10 +112,8 @@ INLINE void sum_tile(const struct npu_block_job *job, const size_t *offsets, siz
 	const integers *weights = (const integers *)job->weights + first_vector * pitch;
 	words sums[TILE_PIXELS][TILE_VECTORS];
 
-	UNROLLED
-	for (int k = 0; k < pixels; k++) {
-		UNROLLED
-		for (int v = 0; v < vectors; v++)
+	FOR_EACH(k, pixels) {
+		FOR_EACH(v, vectors)
 			sums[k][v] = (words){ 0 };
 	}
 	for (size_t run = 0; run < job->run_count; run++) {
@@ -126,22 +121,18 @@ INLINE void sum_tile(const struct npu_block_job *job, const size_t *offsets, siz
 
 		for (size_t word = 0; word < run_words;
 		     word++, input += NPU_WORD_BYTES, weights++) {
-			UNROLLED
-			for (int k = 0; k < pixels; k++) {
+			FOR_EACH(k, pixels) {
 				int32_t value;
 
 				memcpy(&value, input + offsets[k], sizeof(value));
-				UNROLLED
-				for (int v = 0; v < vectors; v++)
+				FOR_EACH(v, vectors)
 					sums[k][v] = accumulate(sums[k][v], splat(value),
 								weights[v * pitch], is_float);
 			}
 		}
 	}
-	UNROLLED
-	for (int k = 0; k < pixels; k++) {
-		UNROLLED
-		for (int v = 0; v < vectors; v++)
+	FOR_EACH(k, pixels) {
+		FOR_EACH(v, vectors)
 			results[k][v] = sums[k][v];
 	}
 }
@@ -215,50 +206,37 @@ static void convolve(const struct npu_block_job *job)
 }
 
 INLINE void depthwise_tile(const struct npu_block_job *job, const struct finisher *finisher,
-			   size_t vector, size_t first, int pixels, bool is_float)
+			   size_t vector, size_t first, int pixels)
 {
 	const integers *weights = (const integers *)job->weights + vector * job->run_count;
-	const uint8_t *channels = job->input + vector * LANES * (is_float ? sizeof(float) : 1);
+	const uint8_t *inputs[TILE_PIXELS];
 	words sums[TILE_PIXELS];
 
-	UNROLLED
-	for (int k = 0; k < pixels; k++)
+	FOR_EACH(k, pixels) {
+		inputs[k] = job->input + vector * LANES + job->input_offsets[first + k];
 		sums[k] = (words){ 0 };
-	for (size_t run = 0; run < job->run_count; run++) {
-		UNROLLED
-		for (int k = 0; k < pixels; k++) {
-			const uint8_t *input =
-				channels + job->runs[run] + job->input_offsets[first + k];
-
-			sums[k] = is_float ? (words)((reals)sums[k] +
-						     (reals)load(input) * (reals)weights[run])
-					   : multiply_add(sums[k], load_bytes(input), weights[run]);
-		}
 	}
-	UNROLLED
-	for (int k = 0; k < pixels; k++)
-		finish(finisher, sums[k], job->output_offsets[first + k], is_float);
+	for (size_t run = 0; run < job->run_count; run++)
+		FOR_EACH(k, pixels)
+			sums[k] = multiply_add(sums[k], load_bytes(inputs[k] + job->runs[run]),
+					       weights[run]);
+	FOR_EACH(k, pixels)
+		finish(finisher, sums[k], job->output_offsets[first + k], false);
 }
 
-INLINE void depthwise_as(const struct npu_block_job *job, bool is_float)
+static void convolve_depthwise(const struct npu_block_job *given)
 {
-	for (size_t vector = 0; vector * LANES < job->channels; vector++) {
-		const struct finisher finisher = make_finisher(job, vector, is_float);
+	const struct npu_block_job job = *given;
+
+	for (size_t vector = 0; vector * LANES < job.channels; vector++) {
+		const struct finisher finisher = make_finisher(&job, vector, false);
 		size_t pixel = 0;
 
-		for (; pixel + TILE_PIXELS <= job->pixels; pixel += TILE_PIXELS)
-			depthwise_tile(job, &finisher, vector, pixel, TILE_PIXELS, is_float);
-		for (; pixel < job->pixels; pixel++)
-			depthwise_tile(job, &finisher, vector, pixel, 1, is_float);
+		for (; pixel + TILE_PIXELS <= job.pixels; pixel += TILE_PIXELS)
+			depthwise_tile(&job, &finisher, vector, pixel, TILE_PIXELS);
+		for (; pixel < job.pixels; pixel++)
+			depthwise_tile(&job, &finisher, vector, pixel, 1);
 	}
-}
-
-static void convolve_depthwise(const struct npu_block_job *job)
-{
-	if (job->output_type == NPU_DTYPE_FLOAT32)
-		depthwise_as(job, true);
-	else
-		depthwise_as(job, false);
 }
 
 const struct npu_simd_products SIMD(npu_products) = { LANES, true, convolve, convolve_depthwise };

@@ -10,36 +10,9 @@
 
 #define LEAST_EXPONENT (-87.0F) /* below it, exp() is no normal float */
 
-INLINE reals all(float value)
-{
-	return value - (reals){ 0 };
-}
-
-INLINE reals choose(integers mask, reals chosen, reals other)
-{
-	return (reals)blend(mask, (integers)chosen, (integers)other);
-}
-
-INLINE reals bound(reals x, float min, float max)
-{
-	x = choose(x < min, all(min), x);
-	return choose(x > max, all(max), x);
-}
-
 INLINE reals magnitude(reals x)
 {
 	return (reals)((integers)x & INT32_MAX);
-}
-
-/* Lanes past the count get the filler. */
-INLINE reals load_reals(const float *from, size_t count, float filler)
-{
-	reals vector = all(filler);
-
-	if (count >= LANES)
-		return (reals)load(from);
-	memcpy(&vector, from, count * sizeof(float));
-	return vector;
 }
 
 INLINE float sum_of_lanes(reals x)

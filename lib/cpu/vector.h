@@ -33,7 +33,9 @@
 #define SIMD_NAME "portable"
 #endif
 
-#define UNROLLED _Pragma("GCC unroll 8")
+/* A loop that is unrolled whole, so that arrays which it indexes can stay in registers. */
+#define FOR_EACH(index, count) \
+	_Pragma("GCC unroll 16") for (int index = 0; index < (count); index++)
 #define INLINE static inline __attribute__((always_inline))
 #define VECTOR(bytes) __attribute__((vector_size(bytes)))
 
@@ -58,9 +60,59 @@ INLINE integers load(const void *from)
 	return vector;
 }
 
+INLINE reals all(float value)
+{
+	return value - (reals){ 0 };
+}
+
+#if defined(NPU_SIMD_AVX2)
+INLINE __m256i first_lanes(size_t count)
+{
+	return (__m256i)((integers){ 0, 1, 2, 3, 4, 5, 6, 7 } < (int32_t)count);
+}
+#endif
+
+/* Lanes past the count get the filler. */
+INLINE reals load_reals(const float *from, size_t count, float filler)
+{
+	reals vector = all(filler);
+
+	if (count >= LANES)
+		return (reals)load(from);
+#if defined(NPU_SIMD_AVX512)
+	return _mm512_mask_loadu_ps(vector, (1U << count) - 1, from);
+#elif defined(NPU_SIMD_AVX2)
+	return _mm256_blendv_ps(vector, _mm256_maskload_ps(from, first_lanes(count)),
+				(reals)first_lanes(count));
+#else
+	memcpy(&vector, from, count * sizeof(float));
+	return vector;
+#endif
+}
+
 INLINE integers blend(integers mask, integers chosen, integers other)
 {
 	return (chosen & mask) | (other & ~mask);
+}
+
+INLINE reals choose(integers mask, reals chosen, reals other)
+{
+	return (reals)blend(mask, (integers)chosen, (integers)other);
+}
+
+/* NaN stays NaN. */
+INLINE reals bound(reals x, float min, float max)
+{
+#if defined(NPU_SIMD_AVX512)
+	return _mm512_min_ps(all(max), _mm512_max_ps(all(min), x));
+#elif defined(NPU_SIMD_AVX2)
+	return _mm256_min_ps(all(max), _mm256_max_ps(all(min), x));
+#elif defined(NPU_SIMD_NEON)
+	return vminq_f32(vmaxq_f32(x, all(min)), all(max));
+#else
+	x = choose(x < min, all(min), x);
+	return choose(x > max, all(max), x);
+#endif
 }
 
 INLINE integers clamp(integers value, integers min, integers max)

@@ -7,9 +7,9 @@ library_sources += files(
   'orientation.c',
   'picture.c',
   'png.c',
-  'scale.c',
   'webp.c',
 )
+vectorised_sources += files('scale.c')
 library_deps += [dependency('libexif'), dependency('libjpeg'), dependency('libpng'),
                  dependency('libwebp'), dependency('libwebpdemux'), dependency('stb')]
 library_deps += dependency('libzip')

@@ -83,6 +83,7 @@ const struct npu_attribute npu_attribute_table[NPU_ATTR_COUNT] = {
 	[NPU_ATTR_PADS_MORE_BEFORE] = INTEGER("pads_more_before", pads_more_before),
 	[NPU_ATTR_WRAPS_INDEXES] = INTEGER("wraps_indexes", wraps_indexes),
 	[NPU_ATTR_TIES_TO_EVEN] = INTEGER("ties_to_even", ties_to_even),
+	[NPU_ATTR_ROUNDS_ONCE] = INTEGER("rounds_once", rounds_once),
 	[NPU_ATTR_ALPHA] = REAL("alpha", alpha),
 	[NPU_ATTR_BETA] = REAL("beta", beta),
 	[NPU_ATTR_BIAS] = REAL("bias", bias),

@@ -36,6 +36,15 @@ static inline int32_t npu_rescale_apply(int32_t value, struct npu_rescale rescal
 	return npu_clamp(high, INT32_MIN, INT32_MAX);
 }
 
+/* Rounds once, with ties up. */
+static inline int32_t npu_rescale_once(int32_t value, struct npu_rescale rescale)
+{
+	const int bits = 31 - rescale.shift;
+
+	return npu_clamp(((int64_t)value * rescale.multiplier + ((int64_t)1 << (bits - 1))) >> bits,
+			 INT32_MIN, INT32_MAX);
+}
+
 static inline int32_t npu_rescale_short_multiplier(struct npu_rescale rescale)
 {
 	return npu_clamp(npu_round_shift(rescale.multiplier, 16), 0, INT16_MAX);

@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/arena.h"
+#include "primitive/weight_gradient.h"
 
 struct contraction_run {
 	struct npu_contraction *contraction;
@@ -356,6 +357,36 @@ static bool next_chunk(struct contraction_run *run)
 	return false;
 }
 
+static void run_direct(struct contraction_run *run)
+{
+	const struct npu_contraction *contraction = run->contraction;
+	const struct npu_slice sums = stage_slice(run, PORT_RESULT),
+			       *result = &run->operands->result;
+	const bool in_place = npu_slice_congruent(&sums, result);
+	struct npu_weight_gradient problem = {
+		.axes = contraction->axes,
+		.batch = contraction->chunk[AXIS_B],
+		.groups = contraction->groups,
+		.inputs = contraction->inputs,
+		.outputs = contraction->outputs,
+		.result = npu_slice_start(in_place ? result : &sums),
+		.by_channel = contraction->by_channel,
+	};
+
+	do {
+		const struct npu_slice data = chunk_of(run, run->operands->data, AXIS_B + 1);
+		const struct npu_slice gradient = chunk_of(run, run->operands->filter, AXIS_B + 1);
+
+		if (!contraction->data_is_ones)
+			problem.data = copy_to_stage(run, PORT_LEFT, &data).data;
+		problem.gradient = copy_to_stage(run, PORT_RIGHT, &gradient).data;
+		npu_weight_gradient_run(&problem);
+		problem.accumulates = true;
+	} while (next_chunk(run));
+	if (!in_place)
+		finish(run, PORT_RESULT, result);
+}
+
 int npu_contraction_run(struct npu_contraction *contraction, const struct npu_operands *operands,
 			struct npu_memory scratch, struct npu_conv_stats *stats,
 			struct npu_diag *diag)
@@ -366,6 +397,10 @@ int npu_contraction_run(struct npu_contraction *contraction, const struct npu_op
 	size_t total_bytes = contraction->stages[STAGE_TOTAL].bytes;
 	int err = 0;
 
+	if (contraction->is_direct) {
+		run_direct(&run);
+		return 0;
+	}
 	/* The engine is much faster with packed weights, which repays a compilation. */
 	if (contraction->kind != CONTRACTION_BACKWARD_WEIGHTS && operands->filter.data) {
 		if (contraction->task.on_engine) {

@@ -53,6 +53,7 @@ struct npu_contraction {
 	int64_t batch, groups, inputs, outputs; /* channels of one group, of data and result */
 	struct npu_conv_axis axes[NPU_CONV_MAX_RANK];
 	bool local, has_bias;
+	bool data_is_ones; /* as for the bias's gradient */
 	enum npu_dtype sum_type;
 	struct npu_attr attr; /* with scales set unless all are 1 */
 	const struct npu_winograd *winograd;
@@ -63,6 +64,8 @@ struct npu_contraction {
 	size_t scratch_bytes;
 	int64_t extent[AXIS_COUNT], chunk[AXIS_COUNT]; /* of the loop over batch and positions */
 	bool swapped;				       /* the filter is the task's left operand */
+	bool is_direct;	      /* weight_gradient.c does the work, and there is no task */
+	bool by_channel;      /* a direct gradient has one sum for each tap and channel */
 	bool reversed;	      /* the task takes the taps of y and x in reverse */
 	bool needs_finishing; /* the task's result is not yet the final value */
 	struct npu_tiling left_tiling, result_tiling;

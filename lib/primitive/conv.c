@@ -219,6 +219,7 @@ static void describe_contraction(const struct npu_conv *conv, const struct recip
 	}
 	if (is_bias)
 		contraction->inputs = 1;
+	contraction->data_is_ones = is_bias;
 	contraction->local = desc->local && !is_bias;
 	contraction->has_bias = conv->direction == NPU_FWD_B;
 	if (conv->algorithm == NPU_ALGORITHM_WINOGRAD_2X3)

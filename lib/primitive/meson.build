@@ -13,6 +13,7 @@ vectorised_sources += files(
   'staging.c',
   'task.c',
   'try.c',
+  'weight_gradient.c',
   'winners.c',
 )
 vectorised_sources += protoc_c.process('dnn.proto')

@@ -5,6 +5,7 @@
 
 #include <npu/primitive.h>
 
+#include "graph/operations.h"
 #include "tensor/tensor.h"
 
 #define NPU_ALGORITHM_LAST NPU_ALGORITHM_WINOGRAD_6X3
@@ -56,6 +57,17 @@ static inline int64_t npu_conv_back_padding(const struct npu_conv_axis *axis)
 {
 	return ((int64_t)axis->output - 1) * axis->stride + npu_conv_span(axis) - axis->input -
 	       axis->padding;
+}
+
+static inline struct npu_window npu_conv_window(const struct npu_conv_axis *axis)
+{
+	return (struct npu_window){
+		.size = axis->kernel,
+		.stride = axis->stride,
+		.dilation = axis->dilation,
+		.before = axis->padding,
+		.after = (int32_t)npu_conv_back_padding(axis),
+	};
 }
 
 #endif

@@ -4,12 +4,15 @@
  *
  * Forward is a 2-D convolution, with any taps in depth unfolded into channels. Backward data is
  * the transposed one, or else a convolution with the filter reversed. Weight gradients and locally
- * connected layers are matrix products with the source unfolded.
+ * connected layers are matrix products with the source unfolded. Most float weight gradients have
+ * loops of their own instead.
  */
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/arena.h"
-#include "graph/definition.h"
+#include "cpu/depthwise.h"
 #include "primitive/contraction.h"
 
 #define CHUNK_BYTES (32 << 20)
@@ -17,8 +20,10 @@
 #define MAX_TASK_SUM (1 << 18)
 #define SLACK 8
 #define ENGINE_SUM 1024 /* leaves room in the weight ring for several tiles of columns */
+#define SMALLEST_ENGINE_SCALE 0x1p-20F /* below it, a double rounds the product too */
 #define BAND_ROWS 8
 #define MAX_STRIPED_ROWS 32768
+#define FEWEST_DIRECT_INPUTS 8 /* with fewer, unfolding fills the vectors better */
 #define NARROW_MATRIX 16 /* with fewer columns, most of an engine's or a vector's lanes idle */
 
 static int set_stage(struct npu_contraction *contraction, int index, const char *pattern,
@@ -129,6 +134,33 @@ static bool is_chunked(const struct npu_contraction *contraction)
 	return false;
 }
 
+/*
+ * The engine can round a scaled sum once, with ties up, where we promise ties to even. A scale is
+ * an odd number over a power of two, and the smallest tie that it can give is half of that number.
+ * So the two agree if that saturates a byte.
+ */
+static bool rounds_alike(float scale)
+{
+	int exponent;
+	const uint32_t digits = (uint32_t)ldexpf(frexpf(fabsf(scale), &exponent), FLT_MANT_DIG);
+
+	if (scale < SMALLEST_ENGINE_SCALE || scale > UINT8_MAX)
+		return false;
+	return scale == floorf(scale) || digits >> __builtin_ctz(digits) > 2 * (UINT8_MAX + 1);
+}
+
+static bool engine_can_scale(const struct npu_contraction *contraction)
+{
+	const float *scales = contraction->attr.scales;
+	bool can = contraction->task.on_engine && contraction->attr.rounding != NPU_ROUND_DOWN;
+
+	for (int64_t k = 0; can && k < contraction->groups * contraction->outputs; k++)
+		can = rounds_alike(scales[k]) &&
+		      (scales[k] == scales[0] ||
+		       contraction->stages[PORT_RIGHT].type == NPU_DTYPE_INT8);
+	return can;
+}
+
 /* Leaves to the task what it computes exactly as the attributes say. */
 static void divide_finishing(struct npu_contraction *contraction,
 			     const struct npu_operands *operands)
@@ -142,27 +174,18 @@ static void divide_finishing(struct npu_contraction *contraction,
 
 	task->has_bias = contraction->has_bias && !is_matrix &&
 			 !(is_integer && npu_dtype_is_float(operands->bias.type));
-	contraction->needs_finishing =
-		contraction->attr.scales || contraction->has_bias != task->has_bias;
+	contraction->needs_finishing = contraction->has_bias != task->has_bias ||
+				       (contraction->attr.scales &&
+					(is_matrix || !narrows || !engine_can_scale(contraction)));
 	for (uint32_t k = 0; k < contraction->attr.post_op_count; k++)
 		contraction->needs_finishing |=
 			contraction->attr.post_ops[k].kind != NPU_POST_OP_RELU || !can_rectify;
+	task->attr.rounds_once = contraction->attr.scales && !contraction->needs_finishing;
 	if (contraction->attr.post_op_count && !contraction->needs_finishing)
 		task->attr.activation = NPU_ACTIVATION_RELU;
 	if (narrows && !contraction->needs_finishing &&
 	    !(contraction->kind == CONTRACTION_BACKWARD_WEIGHTS && is_chunked(contraction)))
 		contraction->stages[PORT_RESULT].type = operands->result.type;
-}
-
-static struct npu_window window_of(const struct npu_conv_axis *axis)
-{
-	return (struct npu_window){
-		.size = axis->kernel,
-		.stride = axis->stride,
-		.dilation = axis->dilation,
-		.before = axis->padding,
-		.after = (int32_t)npu_conv_back_padding(axis),
-	};
 }
 
 /* The axis that the task convolves. Backward, the gradient has zeros between its values. */
@@ -245,7 +268,8 @@ static void choose_convolution(struct npu_contraction *contraction, const struct
 	struct npu_task *task = &contraction->task;
 
 	task->type = NPU_OP_CONV_2D;
-	if (is_backward && is_strided && contraction->groups == 1 && !contraction->winograd)
+	if (is_backward && is_strided && (contraction->groups == 1 || !task->on_engine) &&
+	    !contraction->winograd)
 		task->type = NPU_OP_TRANSPOSE_CONV;
 	else if (contraction->groups > 1 &&
 		 contraction->inputs * contraction->axes[DEPTH].kernel == 1 &&
@@ -314,8 +338,8 @@ static int arrange_convolution(struct npu_contraction *contraction,
 	unfold_axis(contraction, &stages[PORT_LEFT], DEPTH);
 	y = arrange_axis(contraction, HEIGHT);
 	x = arrange_axis(contraction, WIDTH);
-	contraction->task.attr.y = window_of(&y);
-	contraction->task.attr.x = window_of(&x);
+	contraction->task.attr.y = npu_conv_window(&y);
+	contraction->task.attr.x = npu_conv_window(&x);
 	size_weights(contraction, &stages[PORT_RIGHT]);
 	size_stage(contraction, &stages[PORT_BIAS], 1, contraction->outputs);
 	stages[PORT_BIAS].addressing.sizes[AXIS_W] =
@@ -464,6 +488,52 @@ static int arrange_product(struct npu_contraction *contraction, const struct npu
 	return 0;
 }
 
+static bool can_be_direct(const struct npu_contraction *contraction)
+{
+	return contraction->kind == CONTRACTION_BACKWARD_WEIGHTS && !contraction->local &&
+	       contraction->sum_type == NPU_DTYPE_FLOAT32 &&
+	       (contraction->data_is_ones || contraction->groups > 1 ||
+		contraction->inputs >= FEWEST_DIRECT_INPUTS);
+}
+
+static int arrange_direct(struct npu_contraction *contraction, struct npu_diag *diag)
+{
+	const double channels =
+		(double)contraction->groups * (double)(contraction->inputs + contraction->outputs);
+	struct npu_stage *stages = contraction->stages;
+	int err = 0;
+
+	contraction->is_direct = true;
+	contraction->by_channel = contraction->data_is_ones ||
+				  (contraction->inputs == 1 && contraction->outputs == 1 &&
+				   taps_of(contraction) <= NPU_MAX_DEPTHWISE_TAPS);
+	choose_chunk(contraction, CHUNK_BYTES / (channels * sizeof(float)), AXIS_B);
+	size_data(contraction, &stages[PORT_LEFT], contraction->inputs);
+	for (int k = 0; k < NPU_CONV_MAX_RANK; k++)
+		stages[PORT_LEFT].addressing.sizes[AXIS_Z + k] = contraction->axes[k].input;
+	size_data(contraction, &stages[PORT_RIGHT], contraction->outputs);
+	size_weights(contraction, &stages[PORT_RESULT]);
+	if (!contraction->data_is_ones)
+		err = set_stage(contraction, PORT_LEFT, "b z y x g f", diag);
+	err = err ?: set_stage(contraction, PORT_RIGHT, "b z y x g f", diag);
+	return err
+		       ?: set_stage(contraction, PORT_RESULT,
+				    contraction->by_channel ? "u v w g b f" : "g b u v w f", diag);
+}
+
+/* The output's scales stand as those of the filter. */
+static void scale_filter(struct npu_contraction *contraction)
+{
+	struct npu_operand *filter = &contraction->task.ports[PORT_RIGHT];
+
+	filter->quant.scale = contraction->attr.scales[0];
+	if (filter->type != NPU_DTYPE_INT8)
+		return;
+	filter->quant.scales = contraction->attr.scales;
+	filter->quant.channel_count = (uint32_t)(contraction->groups * contraction->outputs);
+	filter->quant.axis = has_outputs_last(&contraction->task) ? filter->shape.rank - 1 : 0;
+}
+
 static int check_algorithm(const struct npu_contraction *contraction, struct npu_diag *diag)
 {
 	const struct npu_conv_axis *x = &contraction->axes[WIDTH];
@@ -499,6 +569,8 @@ int npu_contraction_stage(struct npu_contraction *contraction, const struct npu_
 		contraction->stages[PORT_LEFT].type = operands->data.type;
 		contraction->stages[PORT_RIGHT].type = operands->filter.type;
 	}
+	if (can_be_direct(contraction))
+		return arrange_direct(contraction, diag);
 	if (contraction->local || contraction->kind == CONTRACTION_BACKWARD_WEIGHTS)
 		err = arrange_product(contraction, operands, diag);
 	else
@@ -510,5 +582,7 @@ int npu_contraction_stage(struct npu_contraction *contraction, const struct npu_
 		port->type = contraction->stages[k].type;
 		port->quant.scale = npu_dtype_size(port->type) == 1;
 	}
+	if (contraction->task.attr.rounds_once)
+		scale_filter(contraction);
 	return err ? err : npu_task_check(&contraction->task, diag);
 }

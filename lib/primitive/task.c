@@ -134,6 +134,7 @@ int npu_task_compile(struct npu_task *task, struct npu_diag *diag)
 	if (!err) {
 		task->request->priority = context->priority;
 		task->request->spin = context->spin;
+		task->request->is_one_of_many = true;
 	}
 	if (!err)
 		npu_context_log(context, "compilation %u: %s as %s of %s and %s", number,

@@ -159,7 +159,8 @@ int npu_request_execute(struct npu_request *request, struct npu_diag *diag)
 	if (!err)
 		err = copy_out(request, diag);
 	device->running--;
-	npu_parallel_rest();
+	if (!request->is_one_of_many)
+		npu_parallel_rest();
 
 	return_pools(request, arguments);
 	request->stats.run_ns = npu_now_ns() - start;

@@ -50,6 +50,7 @@ struct npu_request {
 	struct npu_workspace space;
 	struct npu_variables *variables; /* NULL if the model has none */
 
+	bool is_one_of_many; /* more work follows each run at once, so the threads keep spinning */
 	bool succeeded;
 	struct npu_stats stats;
 	npu_progress_fn *progress;

@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/parallel.h"
 #include "base/strided.h"
 
+#define ENOUGH_PARTS 8
 #define MAX_SLICES (NPU_MAX_LINE_INPUTS + 1)
 #define SHORT_LINE 8
 
@@ -308,14 +310,12 @@ static void store_line(const struct npu_slice *slice, const struct line *restric
 						 round_down ? floor(values[k]) : rint(values[k])));
 }
 
-void npu_slice_compute(const struct npu_slice *to, const struct npu_formula *formula)
+static void compute(const struct npu_slice *to, const struct npu_formula *formula)
 {
 	struct nest nest = { .slices = { to }, .slice_count = 1 + formula->input_count };
 	double values[NPU_MAX_LINE_INPUTS][NPU_LINE];
 	struct line line;
 
-	if (!npu_slice_elements(to))
-		return;
 	for (int s = 0; s < formula->input_count; s++)
 		nest.slices[1 + s] = &formula->inputs[s];
 	start_nest(&nest);
@@ -332,6 +332,49 @@ void npu_slice_compute(const struct npu_slice *to, const struct npu_formula *for
 			store_line(to, &line, values[0], formula->round_down);
 		}
 	} while (advance(&nest, 1));
+}
+
+/* The threads share one axis. */
+struct shared_formula {
+	const struct npu_slice *to;
+	const struct npu_formula *formula;
+	enum npu_tensor_axis axis;
+};
+
+static void compute_part(void *context, size_t first, size_t end)
+{
+	const struct shared_formula *shared = context;
+	const struct npu_span span = { (int64_t)first, (int64_t)(end - first), 1 };
+	struct npu_formula formula = *shared->formula;
+	struct npu_slice to = *shared->to;
+
+	npu_slice_select(&to, shared->axis, span);
+	for (int s = 0; s < formula.input_count; s++)
+		if (formula.inputs[s].axes[shared->axis].count > 1)
+			npu_slice_select(&formula.inputs[s], shared->axis, span);
+	compute(&to, &formula);
+}
+
+/* Long enough to share, and far apart in memory. */
+static int64_t fitness_to_share(const struct npu_slice *slice, enum npu_tensor_axis axis)
+{
+	const int64_t count = slice->axes[axis].count;
+
+	return count < ENOUGH_PARTS ? count : ENOUGH_PARTS + llabs(npu_slice_stride(slice, axis));
+}
+
+void npu_slice_compute(const struct npu_slice *to, const struct npu_formula *formula)
+{
+	struct shared_formula shared = { to, formula, 0 };
+	const size_t elements = npu_slice_elements(to);
+
+	if (!elements)
+		return;
+	for (int axis = 1; axis < AXIS_COUNT; axis++)
+		if (fitness_to_share(to, axis) > fitness_to_share(to, shared.axis))
+			shared.axis = axis;
+	npu_parallel_for(to->axes[shared.axis].count, (double)elements * (2 + formula->input_count),
+			 compute_part, &shared);
 }
 
 static void copy_linear(const struct npu_slice *to, const struct npu_slice *from)

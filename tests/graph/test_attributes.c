@@ -100,6 +100,7 @@ static void test_stored_names_keep_their_meaning(void **state)
 		PIN("pads_more_before", pads_more_before),
 		PIN("wraps_indexes", wraps_indexes),
 		PIN("ties_to_even", ties_to_even),
+		PIN("rounds_once", rounds_once),
 	};
 
 	assert_int_equal(NPU_COUNT_OF(pins), NPU_ATTR_COUNT);

@@ -154,7 +154,9 @@ def quantized(b):
 
     x, y = ((b.input(stored(np.uint8, 1, 4, 6, 8)), *encoding(0.02)) for _ in range(2))
     rows = b.input(stored(np.uint8, 1, 5, 8))
-    floats, weights, scales = b.input(normal(5, 32)), stored(np.int8, 8, 24), normal(24) ** 2 / 500
+    # Without VNNI, ONNX Runtime on x86 saturates the sums of products with larger weights.
+    weights, columns = stored(np.int8, 8, 24) // 2, stored(np.int8, 32, 3) // 2
+    floats, scales = b.input(normal(5, 32)), normal(24) ** 2 / 500
     matrix = (
         b.input(stored(np.uint8, 3, 8)),
         *encoding(0.02),
@@ -175,7 +177,7 @@ def quantized(b):
         call("QLinearWhere", b.input(normal(1, 4, 6, 8) > 0), *x, *y, *encoding(0.03)),
         call("QGemm", *matrix, np.int32(between(-999, 999, 24)), *encoding(0.05)),
         call("MatMulIntegerToFloat", rows, weights, np.float32(0.02), scales, np.uint8(9)),
-        call("DynamicQuantizeMatMul", floats, stored(np.int8, 32, 3), np.float32(0.01)),
+        call("DynamicQuantizeMatMul", floats, columns, np.float32(0.01)),
         call("QAttention", rows, weights, normal(24), np.float32(0.002), scales, num_heads=2),
         call("MatMulNBits", floats, *packed, K=32, N=3, bits=4, block_size=16),
     ]

@@ -1,8 +1,8 @@
 // SPDX-License-Identifier: MIT
 /*
- * Compares float results with oneDNN's, and with --mode=P their CPU times on one thread.
+ * Compares float results with oneDNN's, and with --mode=P their times.
  *
- * Usage: onednn [--mb=N] [--mode=P] --batch=FILE | DESCRIPTOR...
+ * Usage: onednn [--threads=N] [--mb=N] [--mode=P] --batch=FILE | DESCRIPTOR...
  *
  * oneDNN gets its tensors in the layouts that it asks for, reordered before the clock starts.
  */
@@ -15,11 +15,13 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "base/parallel.h"
 #include "cli/conv_list.h"
 #include "primitive/case.h"
 #include "primitive/problem.h"
 
 #define TOLERANCE 1e-4 /* of the largest result */
+#define THREADS "--threads="
 #define TIMED_RUNS 10
 #define DNNL(call) ((call) == dnnl_success ? (void)0 : errx(1, "%s failed", #call))
 
@@ -177,29 +179,23 @@ static void compare(const struct npu_conv_case *test, enum npu_role role, dnnl_m
 	free(wanted);
 }
 
-static double cpu_seconds(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / NPU_NS_PER_SECOND;
-}
-
-/* The fastest of several runs of conv, or else of the peer. */
 static double time_of(struct npu_conv *conv, const struct npu_conv_tensors *tensors,
 		      const struct peer *peer)
 {
 	double best = INFINITY;
 
 	for (int run = 0; run < TIMED_RUNS; run++) {
-		double start = cpu_seconds();
+		int64_t start = npu_now_ns();
 
 		if (conv)
 			check(npu_conv_run(conv, tensors, &diag));
 		else
 			execute(peer->primitive, peer->count, peer->arguments);
-		best = fmin(best, cpu_seconds() - start);
+		best = fmin(best, (double)(npu_now_ns() - start) / NPU_NS_PER_SECOND);
 	}
+	/* Each side's threads spin for a while, and would be in the other's way. */
+	npu_parallel_rest();
+	omp_pause_resource_all(omp_pause_soft);
 	return best;
 }
 
@@ -223,6 +219,7 @@ static void run_problem(const struct conv_problem *problem, enum npu_direction d
 		if (npu_direction_outputs(direction) >> peer.roles[k] & 1)
 			compare(&test, peer.roles[k], peer.arguments[k].memory);
 	if (problem->settings.timed) {
+		npu_parallel_rest();
 		double theirs = time_of(NULL, NULL, &peer), ours = time_of(conv, tensors, NULL);
 
 		logs[0] += log(ours / theirs);
@@ -248,11 +245,16 @@ int main(int argc, char **argv)
 	struct conv_list list;
 
 	conv_list_init(&list);
+	check(npu_set_threads(1, &diag));
 	for (int k = 1; k < argc; k++)
-		check(conv_list_read_word(&list, argv[k], &diag));
+		if (strncmp(argv[k], THREADS, strlen(THREADS)) == 0)
+			check(npu_set_threads(strtoul(argv[k] + strlen(THREADS), NULL, 10), &diag));
+		else
+			check(conv_list_read_word(&list, argv[k], &diag));
 	if (!list.count)
-		errx(2, "usage: onednn [--mb=N] [--mode=P] --batch=FILE | DESCRIPTOR...");
-	omp_set_num_threads(1);
+		errx(2,
+		     "usage: onednn [--threads=N] [--mb=N] [--mode=P] --batch=FILE | DESCRIPTOR...");
+	omp_set_num_threads((int)npu_get_threads());
 	DNNL(dnnl_engine_create(&engine, dnnl_cpu, 0));
 	DNNL(dnnl_stream_create(&stream, engine, dnnl_stream_default_flags));
 	check(npu_context_create(&(struct npu_context_options){ .device_name = "cpu" }, &context,

@@ -203,6 +203,8 @@ static void draw_case(struct npu_conv_case *test)
 		"",
 		"post_ops='relu'",
 		"oscale=common:0.3",
+		"oscale=per_oc:0.0123;post_ops='relu'",
+		"oscale=common:0.015625",
 		"irmode=down;oscale=per_oc:0.5",
 		"oscale=per_oc;post_ops='sum:0.5;relu;sum'",
 	};

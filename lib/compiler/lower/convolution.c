@@ -93,6 +93,7 @@ static struct npu_filter filter_of(struct npu_lowering *lowering,
 	if (npu_holds_sums(&own->out))
 		return filter;
 	own->rescale = npu_rescale_product(lowering->graph, lowering->op, 0);
+	own->rounds_once = lowering->op->attr.rounds_once;
 	own->joins = npu_holds_halves(&encoding);
 	own->is_long = filter.bias_is_long =
 		npu_convolution_has_long_sums(lowering->input, input_of(lowering, 2));

@@ -107,6 +107,8 @@ static int64_t finish_integer(const struct job *job, int64_t sum, size_t channel
 		return (int32_t)sum;
 	if (npu_convolution_has_long_sums(job->input, job->bias))
 		scaled = npu_rescale_apply_wide(sum, job->rescales[channel]);
+	else if (job->call->op->attr.rounds_once)
+		scaled = npu_rescale_once((int32_t)sum, job->rescales[channel]);
 	else
 		scaled = npu_rescale_apply((int32_t)sum, job->rescales[channel]);
 	return npu_clamp(scaled + job->output->quant.zero_point, job->range.min, job->range.max);

@@ -21,6 +21,7 @@ struct finish {
 	struct npu_rescale rescale;
 	struct npu_range range;
 	int32_t zero_point;
+	bool rounds_once;
 };
 
 /* What the output channels of one filter share. */
@@ -45,7 +46,9 @@ static void widen(struct npu_channel *channel, int32_t min, int32_t max)
 
 static int32_t result_of(const struct finish *finish, int64_t sum)
 {
-	int64_t scaled = npu_rescale_apply(npu_clamp(sum, INT32_MIN, INT32_MAX), finish->rescale);
+	const int32_t value = npu_clamp(sum, INT32_MIN, INT32_MAX);
+	const int64_t scaled = finish->rounds_once ? npu_rescale_once(value, finish->rescale)
+						   : npu_rescale_apply(value, finish->rescale);
 
 	return npu_clamp(scaled + finish->zero_point, finish->range.min, finish->range.max);
 }
@@ -173,6 +176,7 @@ static struct finish finish_of(const struct npu_pruning *pruning, const struct n
 		.range = npu_activation_range(activates ? op->attr.activation : NPU_ACTIVATION_NONE,
 					      output),
 		.zero_point = output->quant.zero_point,
+		.rounds_once = op->attr.rounds_once,
 	};
 }
 
