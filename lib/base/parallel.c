@@ -140,7 +140,10 @@ static bool share(struct shared_loop *loop, bool spin_after)
 	end = npu_now_ns();
 	waited = end - loop->caller_done_ns;
 	if (waited > WAKING_NS + loop->caller_done_ns - start) {
-		pool.alone_until_ns = end + MIN(TIME_ALONE_PER_STALL * waited, LONGEST_ALONE_NS);
+		/* One stall may be chance. It is the next that shows the cores to be busy. */
+		if (pool.wary_loops)
+			pool.alone_until_ns =
+				end + MIN(TIME_ALONE_PER_STALL * waited, LONGEST_ALONE_NS);
 		pool.wary_loops = WARY_LOOPS;
 	}
 	return true;

@@ -17,10 +17,9 @@ import peer
 import survey
 from chart import write_chart
 from dpu_figures import DPUS
-from harness import ROOT, Bench, BenchError, Table, measure
+from harness import CACHE, ROOT, Bench, BenchError, Table, input_options, measure
 from refusals import refusals
 
-CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "libnpu"
 BOARDS = ["fpga-256", "soc-256"]
 NETWORKS = ["mobilenet_v3_large", "resnet18", "unet", "ssdlite", "audio", "pytorch_export"]
 CONVERTED = ["efficientnet_b0", "mobilenet_v3_small", "densenet121", "yolov8n"]
@@ -236,15 +235,51 @@ def delegate(bench: Bench) -> None:
     tabulate(table, bench.chosen(yardstick_names(bench)), row)
 
 
-def cpu(bench: Bench) -> None:
-    def row(name: str) -> list[str | float]:
-        theirs = cpu_times.xnnpack_seconds(bench.corpus / "models" / name)
-        ours = cpu_times.our_seconds(bench, bench.corpus / "models" / name, theirs)
-        return [ours / theirs, 1e6 * ours, 1e6 * theirs]
+def against_cpu_peer(
+    bench: Bench,
+    peer_name: str,
+    arguments: dict[str, list[str]],
+    peer_seconds: Callable[[str, int], float],
+) -> None:
+    ratios: list[list[float]] = []
+    columns = [
+        f"{what} on {threads}" for what in ("ratio", "our ms", "its ms") for threads in (1, 2)
+    ]
+    table = Table(f"The CPU back end over {peer_name}, by threads", "model", *columns, "our gain")
+    for name in bench.chosen(list(arguments)):
+        theirs = [peer_seconds(name, threads) for threads in (1, 2)]
+        ours = [cpu_times.our_seconds(bench, arguments[name], n, theirs[0]) for n in (1, 2)]
+        ratios.append([ours[0] / theirs[0], ours[1] / theirs[1]])
+        times = (1000 * seconds for seconds in ours + theirs)
+        table.row(name, *ratios[-1], *times, ours[0] / ours[1])
+    table.row("geometric mean", *map(geometric_mean, zip(*ratios, strict=True)))
 
-    names = sorted(folder.name for folder in (bench.corpus / "models").iterdir())
-    table = Table("The CPU back end, CPU time", "model", "ours/XNNPACK", "our us", "XNNPACK us")
-    tabulate(table, bench.chosen(names), row)
+
+def cpu(bench: Bench) -> None:
+    def xnnpack_seconds(name: str, threads: int) -> float:
+        return cpu_times.median_seconds(cpu_times.open_xnnpack(folders[name], threads))
+
+    folders = {folder.name: folder for folder in sorted((bench.corpus / "models").iterdir())}
+    arguments = {
+        name: [f"{folder}/model.tflite", *input_options(folder / "case0")]
+        for name, folder in folders.items()
+    }
+    against_cpu_peer(bench, "XNNPACK", arguments, xnnpack_seconds)
+
+
+def onnx(bench: Bench) -> None:
+    def runtime_seconds(name: str, threads: int) -> float:
+        model, _, inputs = arguments[name]
+        return cpu_times.onnx_runtime_seconds(CACHE / "pytorch/bin/python", model, inputs, threads)
+
+    arguments = {
+        model.parent.name: [str(model), "-i", str(model.with_name("inputs.npz"))]
+        for model in sorted(CACHE.glob("onnx/*/dynamo.onnx"))
+    }
+    if arguments:
+        against_cpu_peer(bench, "ONNX Runtime", arguments, runtime_seconds)
+    else:
+        print('\nSkipped onnx: "make onnx-models" has not been run')
 
 
 SECTIONS = {
@@ -262,11 +297,21 @@ SECTIONS = {
         refusals,
         loading,
         cpu,
+        onnx,
         delegate,
         interfaces,
     )
 }
-NEED_NO_CORPUS = {"networks", "converted", "wide", "drawn", "growth", "refusals", "interfaces"}
+NEED_NO_CORPUS = {
+    "networks",
+    "converted",
+    "wide",
+    "drawn",
+    "growth",
+    "refusals",
+    "onnx",
+    "interfaces",
+}
 
 
 def main() -> None:

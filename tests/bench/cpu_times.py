@@ -1,35 +1,64 @@
 # SPDX-License-Identifier: MIT
-"""CPU time of one inference on one thread: ours, and that of LiteRT's XNNPACK."""
+"""The median time of one inference on the CPU: ours, and that of a peer on as many threads.
 
+Run by itself, in an environment with ONNX Runtime, it prints that peer's time in seconds:
+cpu_times.py MODEL INPUTS.npz THREADS
+"""
+
+import json
+import statistics
+import subprocess
+import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import numpy as np
-from ai_edge_litert.interpreter import Interpreter
-from harness import Bench, input_options, measure, numbered_files
+from harness import Bench, measure, numbered_files
 
 SECONDS = 0.3
-MIN_REPEATS = 10
+MIN_REPEATS = 5
 
 
-def xnnpack_seconds(folder: Path) -> float:
-    interpreter = Interpreter(str(folder / "model.tflite"), num_threads=1)
+def median_seconds(run: Callable[[], object]) -> float:
+    times: list[float] = []
+    run()
+    while len(times) < MIN_REPEATS or sum(times) < SECONDS:
+        start = time.perf_counter()
+        run()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
+
+
+def open_xnnpack(folder: Path, threads: int) -> Callable[[], object]:
+    from ai_edge_litert.interpreter import Interpreter
+
+    interpreter = Interpreter(str(folder / "model.tflite"), num_threads=threads)
     interpreter.allocate_tensors()
     files = numbered_files(folder / "case0", "input")
     for details, path in zip(interpreter.get_input_details(), files, strict=True):
         interpreter.set_tensor(details["index"], np.load(path))
-    interpreter.invoke()
-    start, repeats = time.thread_time(), 0
-    while repeats < MIN_REPEATS or time.thread_time() - start < SECONDS:
-        for _ in range(MIN_REPEATS):
-            interpreter.invoke()
-        repeats += MIN_REPEATS
-    return (time.thread_time() - start) / repeats
+    return interpreter.invoke
 
 
-def our_seconds(bench: Bench, folder: Path, estimate: float) -> float:
-    """The difference of two commands leaves out loading and compiling."""
+def open_onnx_runtime(model: str, inputs: str, threads: int) -> Callable[[], object]:
+    import onnxruntime
+
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = threads
+    session, feeds = onnxruntime.InferenceSession(model, options), dict(np.load(inputs))
+    return lambda: session.run(None, feeds)
+
+
+def onnx_runtime_seconds(python: Path, model: str, inputs: str, threads: int) -> float:
+    return float(subprocess.check_output([python, "-B", __file__, model, inputs, str(threads)]))
+
+
+def our_seconds(bench: Bench, arguments: list[str], threads: int, estimate: float) -> float:
     repeats = max(MIN_REPEATS, round(SECONDS / estimate))
-    command = [str(bench.npu), "run", f"{folder}/model.tflite", *input_options(folder / "case0")]
-    once, many = (measure([*command, "-d", "cpu", f"--repeat={n}"]) for n in (1, 1 + repeats))
-    return (many.cpu_seconds - once.cpu_seconds) / repeats
+    options = "-dcpu", f"--threads={threads}", f"--repeat={repeats}", "--json"
+    return json.loads(measure([bench.npu, "run", *arguments, *options]).stdout)["run_ms"] / 1000
+
+
+if __name__ == "__main__":
+    print(median_seconds(open_onnx_runtime(sys.argv[1], sys.argv[2], int(sys.argv[3]))))

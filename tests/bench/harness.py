@@ -2,6 +2,7 @@
 """Runs and measures commands for the benchmarks, and prints their tables."""
 
 import json
+import os
 import resource
 import subprocess
 import tempfile
@@ -13,6 +14,7 @@ from typing import Any
 import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
+CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "libnpu"
 
 Command = Sequence[str | Path]
 

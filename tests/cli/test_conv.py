@@ -105,6 +105,19 @@ class ConvTest(ToolTest):
             self.assertGreater(float(re.search(r"utilisation (\S+)", printed)[1]), 45)
 
     @unittest.skipUnless(HAS_SIM, "no simulator")
+    def test_the_engine_applies_scales_that_give_no_ties(self):
+        for attr, on_host in [
+            ("oscale=common:0.01", False),
+            ("oscale=per_oc:0.0123;post_ops='relu'", False),
+            ("oscale=common:0.015625", True),
+            ("irmode=down;oscale=common:0.01", True),
+        ]:
+            for problem in "mb1ic32oc48ih9kh3ph1", "g24mb1ic24oc24ih9kh3", "mb1ic800oc8ih3kh3":
+                with self.subTest(attr=attr, problem=problem):
+                    options = "-dsim", "--mode=P", "--cfg=u8s8s8s32", f"--attr={attr}", problem
+                    self.assertEqual("arithmetic" in self.conv(*options), on_host)
+
+    @unittest.skipUnless(HAS_SIM, "no simulator")
     def test_a_kernel_whose_rows_fit_on_chip_only_once(self):
         printed = self.conv("-dsim", "--cfg=u8s8u8s32", "mb1ic16oc2ih26kh15iw700kw1")
         self.assertIn("engine on sim", printed)
