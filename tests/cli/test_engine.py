@@ -138,13 +138,27 @@ class Engine(ToolTest):
         for name, short in [
             ("net/block_1_relu/Relu6;net/block_1_BN/FusedBatchNormV3", "net/block_1_relu/Relu6"),
             ("/layer1/layer1.0/conv1/Conv_output_0", "layer1/layer1.0/conv1/Conv"),
+            (
+                "net/expanded_conv_2/project/norm/FusedBatchNormV3",
+                "net/expanded_conv_2/project/norm",
+            ),
+            (
+                "/encoder/layer.2/intermediate/intermediate_act_fn/Gelu",
+                "layer.2/*/intermediate_act_fn",
+            ),
+            ("timm.models.Net/torch.nn.Sequential_layer1/torch.nn.Conv2d_0;", "Net/layer1/0"),
+            (
+                "model.encoder.layer.0.attention.self.key/val_15",
+                "encoder.layer.0.attention.self.key",
+            ),
+            ("é" * 30 + "x", "é" * 17 + "x"),
         ]:
             model = self.model([4, 64], operation="SUB", name=name)
             for command in "explain", "profile":
-                self.assertRegex(self.call(NPU, command, model).stdout, f" {short}\n")
+                self.assertIn(f" {short}\n", self.call(NPU, command, model).stdout)
 
     def test_names_stay_text_in_the_terminal(self):
-        model = self.model([4, 64], operation="SUB", name=AWKWARD_NAME.replace(";", ""))
+        model = self.model([4, 64], operation="SUB", name=re.sub("[;/]", "", AWKWARD_NAME))
         for command in ("run", "explain", "disasm", "profile"):
             shown = self.call(NPU, command, model).stdout
             self.assertIn(r"\x1b[2J\\x0a\x0d\x07\xc2\x9b\xe2\x80\xae%n\x9b", shown)

@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 from builder import Builder, move_out
 from numpy.testing import assert_allclose, assert_array_equal
-from onnx import AttributeProto, TensorProto, helper
+from onnx import AttributeProto, StringStringEntryProto, TensorProto, helper
 from PIL import Image
 from tool import BUILD, NPU, ToolTest
 
@@ -131,6 +131,23 @@ class Graphs(OnnxTest):
         results = [np.load(self.folder / f"out/output_{k}.npy") for k in range(3)]
         self.assertEqual([each.dtype for each in results], [np.int64, np.int64, np.float64])
         self.assertEqual([each.tolist() for each in results], [[2**41, 6], [2**40, 3], [1.5, 2]])
+
+    def test_a_layer_is_named_after_its_pytorch_module(self):
+        b = Builder()
+        output = b("Relu", b.input(normal(2, 2)))
+        for scopes, module in [
+            ("['', 'a', 'a.0', 'relu']", "a.0/"),
+            ("['', 'relu']", ""),
+            ("[", ""),
+        ]:
+            model = b.model(output)
+            # Debian's ONNX is older than a node's metadata, which is its field 9.
+            entry = StringStringEntryProto(key="pkg.torch.onnx.name_scopes", value=scopes)
+            field = bytes([9 << 3 | 2, entry.ByteSize()]) + entry.SerializeToString()
+            model.graph.node[0].MergeFromString(field)
+            path = self.write("model.onnx", model.SerializeToString())
+            self.assertEqual(self.report("explain", path)["operations"][0]["name"], module + output)
+            self.assertEqual(self.report("run", path)["outputs"][0]["name"], output)
 
     def test_open_dimensions_follow_the_input_also_once_stored(self):
         b = Builder()

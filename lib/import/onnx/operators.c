@@ -1,9 +1,12 @@
 // SPDX-License-Identifier: MIT
 /* Finds a node's operator, and does what the translations of all nodes have in common. */
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "import/onnx/translation.h"
+
+#define MAX_PLACED_NAME 256
 
 static const struct {
 	const char *domain;
@@ -133,6 +136,28 @@ static void translate(struct npu_onnx_node *node)
 	define_outputs(node, first_new_operand);
 }
 
+/*
+ * PyTorch calls a result "getitem_3", and notes the modules that it was made in as a Python list,
+ * such as "['', 'layer1', 'layer1.0.bn1', 'batch_norm']". The innermost goes before the name.
+ */
+static const char *place_in_module(const NpuOnnx__Node *message, const char *name,
+				   char placed[static MAX_PLACED_NAME])
+{
+	for (size_t k = 0; k < message->n_metadata; k++) {
+		const char *list = message->metadata[k]->value, *end, *start;
+
+		if (strcmp(message->metadata[k]->key, "pkg.torch.onnx.name_scopes") != 0 ||
+		    strncmp(list, "['', ", strlen("['', ")) != 0)
+			continue;
+		end = strrchr(list, ',') - 1;
+		start = (const char *)memrchr(list, '\'', end - list) + 1;
+		if (start < end && snprintf(placed, MAX_PLACED_NAME, "%.*s/%s", (int)(end - start),
+					    start, name) < MAX_PLACED_NAME)
+			return placed;
+	}
+	return name;
+}
+
 void npu_onnx_translate_node(struct npu_onnx_scope *scope, const NpuOnnx__Node *message)
 {
 	struct npu_onnx_importer *importer = scope->importer;
@@ -156,7 +181,11 @@ void npu_onnx_translate_node(struct npu_onnx_scope *scope, const NpuOnnx__Node *
 		npu_onnx_fail(importer, -E2BIG, "it is above the limit of %d attributes",
 			      NPU_ONNX_MAX_ATTRIBUTES);
 	if (message->n_outputs && npu_onnx_charge(importer, slots)) {
-		node.name = *message->outputs[0] ? message->outputs[0] : message->name;
+		char placed[MAX_PLACED_NAME];
+
+		node.name = place_in_module(
+			message, *message->outputs[0] ? message->outputs[0] : message->name,
+			placed);
 		node.inputs = malloc(slots * sizeof(*node.inputs));
 		if (node.inputs) {
 			memset(node.inputs, 0xff, slots * sizeof(*node.inputs));
