@@ -114,7 +114,7 @@ def recognise(value: Any) -> Any:
         raise TypeError(
             f"an input is an array of numbers or a picture, not {type(value).__name__} of {dtype}"
         )
-    return np.require(array, dtype, "CA")
+    return np.require(array, dtype, ["C", "A"])
 
 
 def offer(value: Any, index: int) -> c.npu_offer:
@@ -142,7 +142,7 @@ class Graph:
         self.has_variables = lib.npu_model_has_operation(handle, b"READ_VARIABLE")
         self.has_loops = lib.npu_model_has_operation(handle, b"WHILE")
         # What the library has answered before, so that a repeated run need not ask again.
-        self.known_shapes: list[dict[tuple[int, ...], Any]] = [{} for _ in indexes]
+        self.known_shapes: list[dict[Any, tuple[Any, c.npu_frame]]] = [{} for _ in indexes]
         self.known_names: dict[str, int] = {}
         self.known_orders: dict[Any, list[int]] = {}
 
@@ -155,8 +155,9 @@ class Graph:
     def arrange(self, unnamed: Sequence[Any], named: Mapping[str, Any]) -> Sequence[Any]:
         """Returns a value for each input, in the order of their indexes."""
         count = len(self.inputs)
-        if len(unnamed) == 1 and type(unnamed[0]) is not np.ndarray and hasattr(unnamed[0], "keys"):
-            unnamed, named = (), dict(**unnamed[0], **named)
+        first: Any = unnamed[0] if len(unnamed) == 1 else None
+        if type(first) is not np.ndarray and hasattr(first, "keys"):
+            unnamed, named = (), dict(**first, **named)
         if len(unnamed) == count and not named and not self.is_shuffled:
             return unnamed
         values = {}
@@ -194,10 +195,9 @@ class Graph:
 
     def fit(self, index: int, value: Any) -> Fitted:
         dtype, known = self.inputs[index].dtype, self.known_shapes[index]
-        is_ready = type(value) is np.ndarray and value.dtype == dtype and value.flags.c_contiguous
-        if is_ready and (answer := known.get(value.shape)):
-            return value, answer[0], answer[1], False
         value = recognise(value)
+        if isinstance(value, np.ndarray) and value.dtype == dtype and value.shape in known:
+            return value, *known[value.shape], False
         path = os.fspath(value) if isinstance(value, str | os.PathLike) else None
         value = value if path is None else read_file(path)
         offered, array, frame = offer(value, index), c.npu_array(), c.npu_frame()

@@ -32,9 +32,8 @@ class Head:
         ]
         self.arrays = (c.npu_array * len(outputs))(*map(describe, self.values, graph.output_infos))
         sizes = np.asarray(anchors, np.float32).reshape(-1, 2)
-        self.options = c.npu_head_options(
-            encode(name), (c_float * sizes.size)(*sizes.flat), len(sizes)
-        )
+        numbers = (c_float * sizes.size).from_buffer_copy(sizes.tobytes())
+        self.options = c.npu_head_options(encode(name), numbers, len(sizes))
         self.head = c.npu_head()
         found = byref(self.frame), byref(self.options), byref(self.head)
         call(lib.npu_head_find, graph.handle, self.arrays, *found)

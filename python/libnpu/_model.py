@@ -116,14 +116,15 @@ class Model:
             concurrent.futures.wait(self._queued.copy())
 
     def _run(self, values: Sequence[Any], out: Sequence[Array] | None) -> Outputs:
-        inputs = self._fit(values)
         try:
             request = self._first if self._graph.has_variables else self._idle.pop()
         except IndexError:
             request = Request(self._graph, self._program)
         try:
             with request.lock:
-                outputs = request.run(inputs, out)
+                outputs = request.repeat(values, out)
+                if outputs is None:
+                    outputs = request.run(self._fit(values), out)
         finally:
             if not self._graph.has_variables:
                 self._idle.append(request)

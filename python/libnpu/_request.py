@@ -1,13 +1,13 @@
 # SPDX-License-Identifier: MIT
-"""The working memory for runs of a program. Its run() is the path that every run takes."""
+"""The working memory for runs of a program."""
 
 import threading
 from collections.abc import Callable, Sequence
-from ctypes import byref, c_size_t, c_uint32, c_void_p
+from ctypes import byref, c_char, c_size_t, c_uint32, c_void_p
 from functools import partial
-from typing import Any
+from typing import Any, TypeAlias
 
-import numpy as np
+from numpy import empty, ndarray
 
 from . import _structs as c
 from ._graph import Fitted, Graph
@@ -19,6 +19,15 @@ SHORT_RUN_NS = 250_000_000
 
 INPUT = lib.npu_request_set_input, lib.npu_request_set_input_in_pool
 OUTPUT = lib.npu_request_set_output, lib.npu_request_set_output_in_pool
+set_output = OUTPUT[0]
+pointer_to: Callable[[Any], Any] = (c_char * 0).from_buffer
+
+# An array's index, shape, type and size.
+Form: TypeAlias = tuple[int, tuple[int, ...], Any, c_size_t]
+
+
+def forms_of(arrays: Sequence[Array]) -> list[Form]:
+    return [(k, array.shape, array.dtype, c_size_t(array.nbytes)) for k, array in enumerate(arrays)]
 
 
 class Request:
@@ -35,6 +44,9 @@ class Request:
         self.output_shapes: list[tuple[int, ...]] | None = None
         self.is_short = False
         self.errand: Errand | None = None
+        self.frames: list[tuple[c.npu_frame, bool]] = []
+        # Those of the last run's inputs and outputs, if it can be repeated.
+        self.forms: tuple[list[Form], list[Form]] | None = None
 
     def check(self, result: int) -> None:
         if result < 0:
@@ -66,8 +78,8 @@ class Request:
             self.check(result)
 
     def bind_inputs(self, inputs: list[Fitted]) -> None:
-        if self.errand:
-            self.settle()
+        self.settle()
+        self.forms = None
         for k, (array, shape, _, _) in enumerate(inputs):
             if shape != self.input_shapes[k]:
                 self.output_shapes = self.input_shapes[k] = None
@@ -92,11 +104,11 @@ class Request:
         return shapes
 
     def check_outputs(self, out: Sequence[Array], shapes: list[tuple[int, ...]]) -> None:
-        if isinstance(out, np.ndarray) or len(out) != len(shapes):
+        if isinstance(out, ndarray) or len(out) != len(shapes):
             raise ValueError(f"out takes a list with an array for each of {len(shapes)} outputs")
         for array, port, shape in zip(out, self.graph.outputs, shapes, strict=True):
             if not (
-                isinstance(array, np.ndarray)
+                isinstance(array, ndarray)
                 and array.dtype == port.dtype
                 and array.shape == shape
                 and array.flags.carray
@@ -116,20 +128,54 @@ class Request:
             self.check_outputs(out, shapes)
         outputs = Outputs()
         for k, shape in enumerate(shapes):
-            array = np.empty(shape, graph.outputs[k].dtype) if out is None else out[k]
+            array = empty(shape, graph.outputs[k].dtype) if out is None else out[k]
             self.bind(OUTPUT, k, array)
             outputs.append(array)
 
-        if self.is_short:
-            result = lib.npu_request_run(self.handle, self.reason)
+        self.frames = [each[2:] for each in inputs]
+        work = partial(lib.npu_request_run, self.handle, self.reason)
+        self.finish(work() if self.is_short else self.interruptibly(work, inputs, outputs), outputs)
+        if not graph.inputs_decide_shapes and not any(each[3] for each in inputs):
+            self.forms = forms_of([each[0] for each in inputs]), forms_of(outputs)
+        return outputs
+
+    def rebind(self, setters: Any, forms: list[Form], arrays: Sequence[Any]) -> bool:
+        for k, shape, dtype, size in forms:
+            array = arrays[k]
+            if type(array) is not ndarray or array.shape != shape or array.dtype != dtype:
+                return False
+            flags = array.flags
+            if flags.carray and array.base is None:
+                if result := setters[0](self.handle, k, pointer_to(array), size, self.reason):
+                    self.check(result)
+            elif flags.carray or (setters is INPUT and flags.c_contiguous and flags.aligned):
+                self.bind(setters, k, array)
+            else:
+                return False
+        return True
+
+    def repeat(self, values: Sequence[Any], out: Sequence[Array] | None) -> Outputs | None:
+        """Runs with the least delay if the arrays are like the last run's. Otherwise it is None."""
+        forms, handle, reason = self.forms, self.handle, self.reason
+        if not (forms and self.is_short and self.rebind(INPUT, forms[0], values)):
+            return None
+        outputs = Outputs()
+        if out is None:
+            for k, shape, dtype, size in forms[1]:
+                outputs.append(array := empty(shape, dtype))
+                if result := set_output(handle, k, pointer_to(array), size, reason):
+                    self.check(result)
+        elif len(out) == len(forms[1]) and self.rebind(OUTPUT, forms[1], out):
+            outputs += out
         else:
-            work = partial(lib.npu_request_run, self.handle, self.reason)
-            result = self.interruptibly(work, inputs, outputs)
+            return None
+        self.finish(lib.npu_request_run(handle, reason), outputs)
+        return outputs
+
+    def finish(self, result: int, outputs: Outputs) -> None:
         if result:
             self.check(result)
-        outputs._graph = graph
-        outputs._frames = [each[2:] for each in inputs]
+        outputs._graph, outputs._frames = self.graph, self.frames
         outputs._stats = stats = c.npu_stats()
         lib.npu_request_get_stats(self.handle, byref(stats), None)
-        self.is_short = stats.run_ns < SHORT_RUN_NS and not graph.has_loops
-        return outputs
+        self.is_short = stats.run_ns < SHORT_RUN_NS and not self.graph.has_loops

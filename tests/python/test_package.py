@@ -122,6 +122,20 @@ class Running(PackageTest):
             port.dequantize(want), (want.astype(int) - port.zero_point) * port.scale, 1e-6
         )
 
+    def test_a_repeated_run_takes_any_array(self):
+        model, values = libnpu.load(INT8_MODEL, "cpu"), garment(1)
+        (want,), frozen = self.cpu.run(values), np.frombuffer(values.tobytes(), np.int8)
+        out, strided = np.zeros((1, 10), np.int8), np.repeat(values, 2, axis=2)[:, :, ::2]
+        for form in [values, values[:], frozen.reshape(values.shape), strided, values[0]]:
+            model.run(garment(0))
+            assert_array_equal(model.run(form)[0], want)
+        model.run(garment(0))
+        self.assertIs(model.run(values, out=[out])[0], out)
+        assert_array_equal(out, want)
+        for wrong in [[], [out, out], [np.broadcast_to(out, out.shape)]]:
+            model.run(values)
+            self.assertRaises(ValueError, model.run, values, out=wrong)
+
     def test_outputs_outlive_later_runs_and_the_model(self):
         model = libnpu.load(INT8_MODEL.read_bytes(), DEVICE)
         first = model.run(BAG)
