@@ -184,7 +184,7 @@ bench: all tools ## Print the benchmark tables (ARGS=--help for the options)
 	@scripts/install-packages bench
 	$(TOOLS)/python tests/bench/bench.py --build $(BUILD) $(ARGS)
 
-bench-arm: all tools ## Count the CPU back end's instructions on Arm, beside XNNPACK's (ARGS=--help)
+bench-arm: all tools ## Count the CPU back end's instructions on Arm, beside LiteRT's (ARGS=--help)
 	@$(MAKE) --no-print-directory cross ARCH=arm64
 	@$(MAKE) --no-print-directory cross ARCH=armhf
 	$(TOOLS)/python tests/bench/arm_instructions.py --build $(BUILD) $(ARGS)

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: MIT
-"""Counts the instructions of one inference on the boards' Arm cores, beside those of XNNPACK.
+"""Counts the instructions of one inference on the boards' Arm cores, beside those of LiteRT.
 
 Both run under qemu-user, on one thread, where they cannot be timed. XNNPACK chooses its kernels by
-/proc/cpuinfo, so it is shown that of the core.
+/proc/cpuinfo, so it is shown that of the core. The newest wheel for 32-bit Arm is built without
+XNNPACK, so there the peer is TFLite's own NEON kernels.
 """
 
 import argparse
@@ -36,6 +37,7 @@ for folder in sys.argv[2:]:
 @dataclass
 class Core:
     name: str
+    peer_runs_on: str  # the 32-bit wheel has instructions that a Cortex-A9 lacks
     machine: str
     qemu: str
     part: int
@@ -48,6 +50,7 @@ class Core:
 CORES = {
     "arm64": Core(
         "cortex-a53",
+        "cortex-a53",
         "aarch64-linux-gnu",
         "qemu-aarch64",
         0xD03,
@@ -58,6 +61,7 @@ CORES = {
     ),
     "armhf": Core(
         "cortex-a9",
+        "cortex-a15",
         "arm-linux-gnueabihf",
         "qemu-arm",
         0xC09,
@@ -73,8 +77,8 @@ def output_of(*command: str | Path) -> str:
     return subprocess.check_output(command, text=True).strip()
 
 
-def count(core: Core, plugin: Path, root: Path, command: Command) -> list[int]:
-    qemu: Command = [core.qemu, "-cpu", core.name, "-plugin", plugin, "-L", root]
+def count(core: Core, cpu: str, plugin: Path, root: Path, command: Command) -> list[int]:
+    qemu: Command = [core.qemu, "-cpu", cpu, "-plugin", plugin, "-L", root]
     done = subprocess.run([*qemu, *command], capture_output=True, text=True)
     if done.returncode:
         sys.exit(done.stderr)
@@ -83,7 +87,7 @@ def count(core: Core, plugin: Path, root: Path, command: Command) -> list[int]:
 
 def peer_counts(architecture: str, plugin: Path, folders: list[Path]) -> list[int]:
     core = CORES[architecture]
-    unpack = ROOT / "scripts/unpack-debian", f"xnnpack-{architecture}", architecture
+    unpack = ROOT / "scripts/unpack-debian", f"litert-{architecture}", architecture
     root = Path(output_of(*unpack, "python3-numpy", "libstdc++6"))
     site = root / core.wheel
     if not site.exists():
@@ -102,7 +106,7 @@ def peer_counts(architecture: str, plugin: Path, folders: list[Path]) -> list[in
     libraries = ":".join(f"{root}/usr/lib/{core.machine}/{name}" for name in ("blas", "lapack"))
     settings = f"LD_LIBRARY_PATH={libraries}", f"PYTHONHOME={root}/usr", f"PYTHONPATH={site}"
     python: Command = [root / "usr/bin/python3", "-c", PEER, core.module, *folders]
-    marks = count(core, plugin, root, [*(f"-E={setting}" for setting in settings), *python])
+    marks = count(core, core.peer_runs_on, plugin, root, ["-E", ",".join(settings), *python])
     return [marks[2 * k + 1] - marks[2 * k] for k in range(len(folders))]
 
 
@@ -110,9 +114,9 @@ def our_count(architecture: str, plugin: Path, build: Path, folder: Path) -> int
     """The difference of two commands leaves out loading and compiling."""
     command: Command = [build / architecture / "lib/cli/npu", "run", folder / "model.tflite"]
     command = [*command, *input_options(folder / "case0"), "-dcpu", "--threads=1"]
-    root = CACHE / f"cross-{architecture}/root"
+    core, root = CORES[architecture], CACHE / f"cross-{architecture}/root"
     once, twice = (
-        count(CORES[architecture], plugin, root, [*command, f"--repeat={n}"])[-1] for n in (1, 2)
+        count(core, core.name, plugin, root, [*command, f"--repeat={n}"])[-1] for n in (1, 2)
     )
     return twice - once
 
@@ -129,7 +133,7 @@ def main() -> None:
     for architecture in options.architectures:
         core = CORES[architecture]
         title = f"Instructions on a {core.name}, beside {core.wheel}"
-        table, ratios = Table(title, "model", "ours/XNNPACK", "ours", "XNNPACK"), []
+        table, ratios = Table(title, "model", "ours/peer", "ours", "peer"), []
         for folder, theirs in zip(folders, peer_counts(architecture, plugin, folders), strict=True):
             ours = our_count(architecture, plugin, options.build, folder)
             ratios.append(ours / theirs)
