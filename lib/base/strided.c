@@ -237,24 +237,42 @@ static int choose_shared_loop(const struct copy_nest *nest)
 	return chosen;
 }
 
+/* Returns false if there is nothing to copy. */
+static bool make_nest(struct copy_nest *nest, const struct npu_strided_axis *axes, int rank,
+		      size_t element_bytes)
+{
+	nest->depth = 0;
+	nest->size = (ptrdiff_t)element_bytes;
+	for (int k = 0; k < rank; k++) {
+		if (!axes[k].count)
+			return false;
+		if (axes[k].count > 1)
+			add_loop(nest, axes[k]);
+	}
+	merge_loops(nest);
+	choose_plane(nest);
+	return true;
+}
+
+void npu_strided_copy_alone(void *to, const void *from, const struct npu_strided_axis *axes,
+			    int rank, size_t element_bytes)
+{
+	struct copy_nest nest;
+
+	if (make_nest(&nest, axes, rank, element_bytes))
+		copy_planes(to, from, &nest);
+}
+
 void npu_strided_copy(void *to, const void *from, const struct npu_strided_axis *axes, int rank,
 		      size_t element_bytes)
 {
 	struct shared_copy copy;
 	double elements = 1;
 
+	if (!make_nest(&copy.nest, axes, rank, element_bytes))
+		return;
 	copy.to = to;
 	copy.from = from;
-	copy.nest.depth = 0;
-	copy.nest.size = (ptrdiff_t)element_bytes;
-	for (int k = 0; k < rank; k++) {
-		if (!axes[k].count)
-			return;
-		if (axes[k].count > 1)
-			add_loop(&copy.nest, axes[k]);
-	}
-	merge_loops(&copy.nest);
-	choose_plane(&copy.nest);
 	copy.loop = choose_shared_loop(&copy.nest);
 	for (int k = 0; k < copy.nest.depth; k++)
 		elements *= (double)copy.nest.loops[k].count;

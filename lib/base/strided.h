@@ -16,5 +16,8 @@ struct npu_strided_axis {
 /* The pointers are to the element whose indexes are all 0. The axes may come in any order. */
 void npu_strided_copy(void *to, const void *from, const struct npu_strided_axis *axes, int rank,
 		      size_t element_bytes);
+/* The same without the pool of threads. */
+void npu_strided_copy_alone(void *to, const void *from, const struct npu_strided_axis *axes,
+			    int rank, size_t element_bytes);
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 #include <sys/stat.h>
 
 static bool is_picture_file(const char *path)
@@ -113,22 +114,21 @@ int batch_find(struct batch *batch, struct session *session, struct npu_diag *di
 	return err < 0 ? npu_diag_wrap(diag, err, "%s", session->model_path) : 0;
 }
 
-static void *read_next(void *context)
+static void *read_file(void *context)
 {
-	struct batch *batch = context;
-	const char *path = batch->files.items[batch->next].path;
-	struct subject *subject = &batch->subject;
+	struct batch_reader *reader = context;
+	struct subject *subject = &reader->subject;
 
-	batch->err = npu_file_read(path, NPU_MAX_INPUT_FILE_BYTES, &subject->file, &subject->bytes,
-				   &batch->diag);
-	if (batch->err)
+	reader->err = npu_file_read(reader->path, NPU_MAX_INPUT_FILE_BYTES, &subject->file,
+				    &subject->bytes, &reader->diag);
+	if (reader->err)
 		return NULL;
-	batch->err = npu_model_fit_offer(
-		batch->model, batch->input,
+	reader->err = npu_model_fit_offer(
+		reader->batch->model, reader->batch->input,
 		&(struct npu_offer){ .file = subject->file, .bytes = subject->bytes },
-		&batch->array, &subject->frame, &batch->diag);
-	if (batch->err)
-		npu_diag_prefix(&batch->diag, "%s", path);
+		&reader->array, &subject->frame, &reader->diag);
+	if (reader->err)
+		npu_diag_prefix(&reader->diag, "%s", reader->path);
 	if (npu_content_identify(subject->file, subject->bytes) != NPU_CONTENT_PICTURE) {
 		free(subject->file);
 		subject->file = NULL;
@@ -136,32 +136,51 @@ static void *read_next(void *context)
 	return NULL;
 }
 
+static void read_ahead(struct batch *batch)
+{
+	const size_t end =
+		MIN(batch->taken + MIN(npu_get_threads(), BATCH_MAX_READERS), batch->files.count);
+
+	for (; batch->begun < end; batch->begun++) {
+		struct batch_reader *reader = &batch->readers[batch->begun % BATCH_MAX_READERS];
+
+		reader->batch = batch;
+		reader->path = batch->files.items[batch->begun].path;
+		reader->has_thread = !pthread_create(&reader->thread, NULL, read_file, reader);
+	}
+}
+
 int batch_advance(struct batch *batch, struct session *session, struct npu_diag *diag)
 {
+	struct batch_reader *reader = &batch->readers[batch->taken % BATCH_MAX_READERS];
 	int err;
 
-	if (batch->has_thread)
-		pthread_join(batch->thread, NULL);
+	read_ahead(batch);
+	if (reader->has_thread)
+		pthread_join(reader->thread, NULL);
 	else
-		read_next(batch);
-	err = batch->err;
-	*diag = batch->diag;
+		read_file(reader);
+	err = reader->err;
+	*diag = reader->diag;
 	npu_array_release(&session->inputs[batch->input]);
 	free(session->subject.file);
-	session->inputs[batch->input] = batch->array;
-	session->subject = batch->subject;
-	batch->array = (struct npu_array){ 0 };
-	batch->subject = (struct subject){ 0 };
-	batch->has_thread = ++batch->next < batch->files.count &&
-			    !pthread_create(&batch->thread, NULL, read_next, batch);
+	session->inputs[batch->input] = reader->array;
+	session->subject = reader->subject;
+	*reader = (struct batch_reader){ 0 };
+	batch->taken++;
+	read_ahead(batch);
 	return err;
 }
 
 void batch_release(struct batch *batch)
 {
-	if (batch->has_thread)
-		pthread_join(batch->thread, NULL);
-	npu_array_release(&batch->array);
-	free(batch->subject.file);
+	for (size_t k = 0; k < BATCH_MAX_READERS; k++) {
+		struct batch_reader *reader = &batch->readers[k];
+
+		if (reader->has_thread)
+			pthread_join(reader->thread, NULL);
+		npu_array_release(&reader->array);
+		free(reader->subject.file);
+	}
 	sample_files_release(&batch->files);
 }

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* Many files for one input. The next is read and decoded while the present one runs. */
+/* Many files for one input. The next are read and decoded while the present one runs. */
 #ifndef NPU_CLI_BATCH_H
 #define NPU_CLI_BATCH_H
 
@@ -8,20 +8,29 @@
 #include "cli/sample_files.h"
 #include "cli/session.h"
 
+/* Decoding a large picture takes longer than a run, so it gets several cores. */
+#define BATCH_MAX_READERS 8
+
+/* Reads one file, on a thread of its own if it can have one. */
+struct batch_reader {
+	const struct batch *batch;
+	const char *path;
+	pthread_t thread;
+	bool has_thread;
+	struct subject subject;
+	struct npu_array array;
+	struct npu_diag diag;
+	int err;
+};
+
 /* It starts zeroed. */
 struct batch {
 	struct sample_files files;
 	uint32_t input;
 	const struct npu_model *model;
 
-	/* The file that the thread works on. */
-	pthread_t thread;
-	bool has_thread;
-	size_t next;
-	struct subject subject;
-	struct npu_array array;
-	struct npu_diag diag;
-	int err;
+	struct batch_reader readers[BATCH_MAX_READERS]; /* they take the files in turn */
+	size_t taken, begun;				/* numbers of files */
 };
 
 /*

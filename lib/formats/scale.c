@@ -4,16 +4,15 @@
  * of training tools. stb's resizer is not used because it aborts on some sizes.
  *
  * A new row is a weighted sum of old rows, in integers, which vectorises on any processor. Columns
- * are scaled by the same loop, on a band of rows that has been turned on its side.
+ * are scaled by the same loop, on a band of rows that has been turned on its side. All of it is
+ * for one thread: decoding takes longer and cannot be shared, so cores go to whole pictures.
  */
 #include <errno.h>
 #include <math.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <sys/param.h>
 
 #include "base/neon.h"
-#include "base/parallel.h"
 #include "base/strided.h"
 #include "formats/picture.h"
 
@@ -21,22 +20,15 @@
 #define DEEP_WEIGHT_BITS 31
 #define SUMMED_SAMPLES 512
 #define BAND_ROWS 32
-#define SAMPLES_PER_STEP 4
 
 /* For each new point, the run of old ones that it sums. */
 struct filter {
 	uint32_t from, to, most_taps;
+	bool deep;
 	struct taps {
 		uint32_t first, count;
 	} * taps;
 	uint32_t *weights; /* most_taps for each point */
-};
-
-struct scaling {
-	const struct npu_picture *picture;
-	struct filter filter;
-	uint8_t *scaled;
-	atomic_bool lacks_memory;
 };
 
 /* It is the running total that is rounded, so that the weights add up to exactly 1. */
@@ -60,7 +52,7 @@ static void weigh(struct filter *filter, uint32_t point, int bits)
 
 static bool make_filter(struct filter *filter, uint32_t from, uint32_t to, bool deep)
 {
-	*filter = (struct filter){ from, to, 2 * howmany(from, to) + 2, NULL, NULL };
+	*filter = (struct filter){ from, to, 2 * howmany(from, to) + 2, deep, NULL, NULL };
 	filter->taps = calloc(to, sizeof(*filter->taps));
 	filter->weights = calloc(to, filter->most_taps * sizeof(*filter->weights));
 	if (!filter->taps || !filter->weights)
@@ -107,15 +99,14 @@ static void sum_deep(void *restrict sum, const void *rows, size_t samples, const
 	SUM_ROWS(uint16_t, uint32_t, uint64_t, DEEP_WEIGHT_BITS)
 }
 
-/* Makes the new rows from first up to end. Old and new rows have this many samples. */
-static void filter_rows(const struct scaling *scaling, uint8_t *to, const uint8_t *from,
-			size_t samples, size_t first, size_t end)
+/* Old and new rows have this many samples. */
+static void filter_rows(const struct filter *filter, uint8_t *to, const uint8_t *from,
+			size_t samples)
 {
-	const struct filter *filter = &scaling->filter;
-	const bool deep = scaling->picture->deep, has_neon = npu_has_optional_neon();
+	const bool deep = filter->deep, has_neon = npu_has_optional_neon();
 	const size_t bytes = samples << deep;
 
-	for (size_t row = first; row < end; row++) {
+	for (size_t row = 0; row < filter->to; row++) {
 		const uint32_t *weights = filter->weights + row * filter->most_taps;
 		const uint8_t *rows = from + filter->taps[row].first * bytes;
 		const uint32_t taps = filter->taps[row].count;
@@ -129,76 +120,62 @@ static void filter_rows(const struct scaling *scaling, uint8_t *to, const uint8_
 	}
 }
 
-static void scale_rows(void *context, size_t first, size_t end)
-{
-	const struct scaling *scaling = context;
-	const struct npu_picture *picture = scaling->picture;
-
-	filter_rows(scaling, scaling->scaled, picture->pixels,
-		    (size_t)picture->width * picture->channels, first, end);
-}
-
 static void transpose(void *to, const void *from, size_t rows, size_t columns, size_t pixel_bytes)
 {
 	const struct npu_strided_axis axes[] = { { (ptrdiff_t)rows, 1, (ptrdiff_t)columns },
 						 { (ptrdiff_t)columns, (ptrdiff_t)rows, 1 } };
 
-	npu_strided_copy(to, from, axes, 2, pixel_bytes);
+	npu_strided_copy_alone(to, from, axes, 2, pixel_bytes);
 }
 
-static void scale_bands(void *context, size_t first, size_t end)
+static bool filter_columns(const struct filter *filter, uint8_t *scaled,
+			   const struct npu_picture *picture)
 {
-	struct scaling *scaling = context;
-	const struct npu_picture *picture = scaling->picture;
-	const size_t from = scaling->filter.from, to = scaling->filter.to;
+	const size_t from = filter->from, to = filter->to;
 	const size_t pixel_bytes = picture->channels << picture->deep;
 	const size_t column_bytes = MIN(BAND_ROWS, picture->height) * pixel_bytes;
 	uint8_t *turned = reallocarray(NULL, from + to, column_bytes);
 
-	if (!turned) {
-		scaling->lacks_memory = true;
-		return;
-	}
-	for (size_t top = first * BAND_ROWS; top < MIN(end * BAND_ROWS, picture->height);
-	     top += BAND_ROWS) {
+	if (!turned)
+		return false;
+	for (size_t top = 0; top < picture->height; top += BAND_ROWS) {
 		const size_t rows = MIN(BAND_ROWS, picture->height - top);
 		uint8_t *filtered = turned + from * column_bytes;
 
 		transpose(turned, picture->pixels + top * from * pixel_bytes, rows, from,
 			  pixel_bytes);
-		filter_rows(scaling, filtered, turned, rows * picture->channels, 0, to);
-		transpose(scaling->scaled + top * to * pixel_bytes, filtered, to, rows,
-			  pixel_bytes);
+		filter_rows(filter, filtered, turned, rows * picture->channels);
+		transpose(scaled + top * to * pixel_bytes, filtered, to, rows, pixel_bytes);
 	}
 	free(turned);
+	return true;
 }
 
 /* One of the two sizes stays. */
 static int scale_to(struct npu_picture *picture, uint32_t height, uint32_t width)
 {
+	const size_t samples = (size_t)width * picture->channels;
 	const bool down = height != picture->height;
-	const double samples = (double)MAX(height, picture->height) * MAX(width, picture->width) *
-			       picture->channels;
-	struct scaling scaling = { .picture = picture };
+	struct filter filter;
+	uint8_t *scaled;
+	bool done;
 
 	if (!down && width == picture->width)
 		return 0;
-	scaling.scaled =
-		reallocarray(NULL, height, (size_t)width * picture->channels << picture->deep);
-	if (!scaling.scaled ||
-	    !make_filter(&scaling.filter, down ? picture->height : picture->width,
-			 down ? height : width, picture->deep))
-		scaling.lacks_memory = true;
-	else if (down)
-		npu_parallel_for(height, samples / SAMPLES_PER_STEP, scale_rows, &scaling);
-	else
-		npu_parallel_for(howmany(height, BAND_ROWS), samples, scale_bands, &scaling);
-	free(scaling.filter.taps);
-	free(scaling.filter.weights);
-	free(scaling.lacks_memory ? scaling.scaled : picture->pixels);
-	if (scaling.lacks_memory)
+	scaled = reallocarray(NULL, height, samples << picture->deep);
+	done = make_filter(&filter, down ? picture->height : picture->width, down ? height : width,
+			   picture->deep) &&
+	       scaled;
+	if (done && down)
+		filter_rows(&filter, scaled, picture->pixels, samples);
+	else if (done)
+		done = filter_columns(&filter, scaled, picture);
+	free(filter.taps);
+	free(filter.weights);
+	free(done ? picture->pixels : scaled);
+	if (!done)
 		return -ENOMEM;
-	picture->pixels = scaling.scaled;
+	picture->pixels = scaled;
 	picture->height = height;
 	picture->width = width;
 	return 0;
@@ -210,7 +187,5 @@ int npu_picture_scale(struct npu_picture *picture, uint32_t height, uint32_t wid
 	int err = scale_to(picture, MIN(height, picture->height), picture->width);
 
 	err = err ?: scale_to(picture, picture->height, width);
-	err = err ?: scale_to(picture, height, width);
-	npu_parallel_rest();
-	return err;
+	return err ?: scale_to(picture, height, width);
 }

@@ -50,6 +50,37 @@ static bool takes_samples(const struct npu_operand *input, const struct npu_pict
 	       (!input->quant.scale || input->quant.scale == 1) && format->range.std[0] == 1;
 }
 
+/* One channel of an 8-bit picture. The size is a constant, which makes a move of each copy. */
+static inline __attribute__((always_inline)) void look_up(uint8_t *to, size_t step,
+							  const void *table,
+							  const struct npu_picture *picture,
+							  uint32_t colour, size_t size)
+{
+	const size_t channels = picture->channels;
+	const uint8_t *sample = picture->pixels + colour;
+
+#pragma GCC unroll 4
+	for (size_t left = (size_t)picture->height * picture->width; left;
+	     left--, sample += channels, to += step * size)
+		memcpy(to, (const uint8_t *)table + *sample * size, size);
+}
+
+static void encode_bytes(const struct encoder *encoder, const struct npu_picture *picture,
+			 uint32_t colour, uint32_t channel, uint8_t *to, size_t step)
+{
+	const size_t size = npu_dtype_size(encoder->input->type);
+	uint64_t table[256];
+
+	for (uint32_t sample = 0; sample < 256; sample++)
+		encode(encoder, sample, channel, table, sample);
+	if (size == 1)
+		look_up(to, step, table, picture, colour, 1);
+	else if (size == sizeof(float))
+		look_up(to, step, table, picture, colour, sizeof(float));
+	else
+		look_up(to, step, table, picture, colour, size);
+}
+
 static int encode_pixels(const struct npu_picture *picture, const struct npu_picture_format *format,
 			 const struct npu_operand *input, bool planar, uint8_t *out,
 			 struct npu_diag *diag)
@@ -58,22 +89,20 @@ static int encode_pixels(const struct npu_picture *picture, const struct npu_pic
 	const struct encoder encoder = { format, input, picture->deep && !as_they_are ? 257 : 1 };
 	const bool swapped = format->order == NPU_CHANNELS_BGR && picture->channels >= 3;
 	const size_t pixels = (size_t)picture->height * picture->width;
-	const size_t size = npu_dtype_size(input->type);
-	uint64_t table[256];
+	const size_t step = planar ? 1 : picture->channels;
 
 	for (uint32_t channel = 0; channel < picture->channels; channel++) {
 		const uint32_t colour = swapped && channel < 3 ? 2 - channel : channel;
+		uint8_t *to =
+			out + (planar ? channel * pixels : channel) * npu_dtype_size(input->type);
 
-		for (uint32_t sample = 0; !picture->deep && sample < 256; sample++)
-			encode(&encoder, sample, channel, table, sample);
-		for (size_t i = 0; i < pixels; i++) {
-			size_t to = planar ? channel * pixels + i : i * picture->channels + channel;
-			uint32_t sample =
+		if (!picture->deep)
+			encode_bytes(&encoder, picture, colour, channel, to, step);
+		for (size_t i = 0; picture->deep && i < pixels; i++) {
+			const uint32_t sample =
 				npu_picture_sample(picture, i * picture->channels + colour);
 
-			if (!picture->deep)
-				memcpy(out + to * size, (uint8_t *)table + sample * size, size);
-			else if (!encode(&encoder, sample, channel, out, to) && as_they_are)
+			if (!encode(&encoder, sample, channel, to, i * step) && as_they_are)
 				return npu_diag_fail(diag, -ERANGE,
 						     "the sample %u does not fit int16: scale the "
 						     "picture with --std",
