@@ -21,7 +21,7 @@
 #define WAKING_NS 500000	/* a wait beyond this and the caller's own share is a stall */
 #define TIME_ALONE_PER_STALL 16
 #define LONGEST_ALONE_NS (250 * NPU_NS_PER_MS)
-#define WARY_LOOPS 16 /* after a stall, the threads do not spin between this many loops */
+#define TIME_WARY_PER_STALL 4 /* in which the threads do not spin, and a further stall counts */
 
 static atomic_uint chosen_threads; /* or 0 */
 static atomic_uint cores;	   /* 0 until they have been counted */
@@ -30,9 +30,9 @@ static atomic_bool pool_taken;
 /* Whoever has set pool_taken owns this. */
 static struct pool {
 	pthreadpool_t threads; /* NULL if none could be started */
-	unsigned int wanted, wary_loops;
+	unsigned int wanted;
 	bool spins;
-	int64_t alone_until_ns;
+	int64_t alone_until_ns, wary_until_ns;
 } pool;
 
 struct shared_loop {
@@ -127,24 +127,23 @@ static void run_piece(void *context, size_t piece)
 static bool share(struct shared_loop *loop, bool spin_after)
 {
 	const int64_t start = npu_now_ns();
+	const bool wary = start < pool.wary_until_ns;
 	int64_t end, waited;
 
 	if (!pool.threads || start < pool.alone_until_ns)
 		return false;
 	loop->caller = pthread_self();
 	loop->caller_done_ns = start;
-	pool.spins = spin_after && !pool.wary_loops;
-	pool.wary_loops -= pool.wary_loops > 0;
+	pool.spins = spin_after && !wary;
 	pthreadpool_parallelize_1d(pool.threads, run_piece, loop, loop->pieces,
 				   pool.spins ? 0 : PTHREADPOOL_FLAG_YIELD_WORKERS);
 	end = npu_now_ns();
 	waited = end - loop->caller_done_ns;
 	if (waited > WAKING_NS + loop->caller_done_ns - start) {
 		/* One stall may be chance. It is the next that shows the cores to be busy. */
-		if (pool.wary_loops)
-			pool.alone_until_ns =
-				end + MIN(TIME_ALONE_PER_STALL * waited, LONGEST_ALONE_NS);
-		pool.wary_loops = WARY_LOOPS;
+		pool.alone_until_ns =
+			end + (wary ? MIN(TIME_ALONE_PER_STALL * waited, LONGEST_ALONE_NS) : 0);
+		pool.wary_until_ns = pool.alone_until_ns + TIME_WARY_PER_STALL * waited;
 	}
 	return true;
 }

@@ -7,7 +7,7 @@
 #include "base/strided.h"
 #include "cpu/kernel.h"
 
-#define SHARED_CHANNELS 16 /* whole vectors of every instruction set */
+#define SHARED_CHANNELS 64 /* whole tiles of every instruction set */
 #define MULTIPLIES_PER_STEP 4
 
 struct depthwise {

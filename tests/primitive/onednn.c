@@ -179,6 +179,13 @@ static void compare(const struct npu_conv_case *test, enum npu_role role, dnnl_m
 	free(wanted);
 }
 
+/* Each side's threads spin for a while, and would be in the other's way. */
+static void rest_threads(void)
+{
+	npu_parallel_rest();
+	omp_pause_resource_all(omp_pause_soft);
+}
+
 static double time_of(struct npu_conv *conv, const struct npu_conv_tensors *tensors,
 		      const struct peer *peer)
 {
@@ -193,9 +200,7 @@ static double time_of(struct npu_conv *conv, const struct npu_conv_tensors *tens
 			execute(peer->primitive, peer->count, peer->arguments);
 		best = fmin(best, (double)(npu_now_ns() - start) / NPU_NS_PER_SECOND);
 	}
-	/* Each side's threads spin for a while, and would be in the other's way. */
-	npu_parallel_rest();
-	omp_pause_resource_all(omp_pause_soft);
+	rest_threads();
 	return best;
 }
 
@@ -211,15 +216,19 @@ static void run_problem(const struct conv_problem *problem, enum npu_direction d
 	for (int role = 0; role < NPU_ROLE_COUNT; role++)
 		test.tensors[role] = npu_conv_desc_tensor(&problem->desc, role, NPU_TENSOR_FLOAT32);
 	check(npu_conv_case_fill(&test, true, &diag));
+	rest_threads();
 	open_peer(&peer, &test);
+	rest_threads();
 	check(npu_conv_create(context, &test.config, &conv, &diag));
 	check(npu_conv_run(conv, tensors, &diag));
+	rest_threads();
 	execute(peer.primitive, peer.count, peer.arguments);
+	rest_threads();
 	for (int k = 0; k < peer.count; k++)
 		if (npu_direction_outputs(direction) >> peer.roles[k] & 1)
 			compare(&test, peer.roles[k], peer.arguments[k].memory);
+	rest_threads();
 	if (problem->settings.timed) {
-		npu_parallel_rest();
 		double theirs = time_of(NULL, NULL, &peer), ours = time_of(conv, tensors, NULL);
 
 		logs[0] += log(ours / theirs);
