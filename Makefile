@@ -151,10 +151,11 @@ conv-lists: test-build ## Run the benchdnn lists under LISTS in every direction,
 
 conv-bench: test-build ## Time the lists in LISTS against oneDNN, and count their cycles on DEVICE
 	$(BUILD)/tests/primitive/onednn --mb=1 --mode=P $(addprefix --batch=,$(LISTS))
+	$(BUILD)/tests/primitive/onednn --threads=2 --mb=1 --mode=P $(addprefix --batch=,$(LISTS))
 	for list in $(LISTS); do \
 		$(NPU) conv -d $(DEVICE) --mb=1 --mode=P --dir=FWD_B --cfg=u8s8u8s32 \
-			--attr=oscale=common:0.01 --batch=$$list || exit; \
-		for run in FWD_B:u8s8u8s32 BWD_D:s32s8u8s32 BWD_W:u8s32s8s32 BWD_WB:u8s32s8s32; do \
+			--attr="oscale=common:0.01;post_ops='relu'" --batch=$$list || exit; \
+		for run in BWD_D:s32s8u8s32 BWD_W:u8s32s8s32 BWD_WB:u8s32s8s32; do \
 			$(NPU) conv -d $(DEVICE) --mb=1 --mode=P --dir=$${run%:*} --cfg=$${run#*:} \
 				--batch=$$list || exit; \
 		done; \
