@@ -10,6 +10,9 @@ endforeach
 test('quantiser API', executable('test-quantizer', 'test_quantizer.c', 'graphs.c',
                                  dependencies: runtime_support),
      env: {'NPU_DEVICE': 'cpu'}, suite: 'quantize')
+test('quantiser gradients', executable('test-gradient', 'test_gradient.c', 'graphs.c',
+                                       dependencies: runtime_support),
+     suite: 'quantize')
 # The sanitizers bring their own allocator.
 if get_option('b_sanitize') == 'none'
   test('quantiser allocation', executable('test-allocation', 'test_allocation.c', 'graphs.c',
