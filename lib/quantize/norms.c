@@ -262,9 +262,24 @@ static void replace(struct suspect *suspect, uint32_t place, bool centres)
 	npu_editor_replace(editor, &editor->graph->operations[last], &op);
 }
 
+/* Whether anything but a step reads what lies at this place, perhaps after a RESHAPE. */
+static bool is_read_outside(const struct suspect *suspect, uint32_t place)
+{
+	const struct npu_graph *graph = suspect->editor->graph;
+
+	npu_for_each_use(use, suspect->editor, operand_at(suspect, place)) {
+		const struct npu_operation *op = &graph->operations[use->operation];
+
+		if (op->type == NPU_OP_RESHAPE || place_of(suspect, op->outputs[0]) < 0)
+			return true;
+	}
+	return graph->operands[operand_at(suspect, place)].is_output;
+}
+
 static bool try_input(struct suspect *suspect, uint32_t root)
 {
 	const struct npu_graph *graph = suspect->editor->graph;
+	bool found = false;
 	int first;
 
 	gather_steps(suspect);
@@ -276,18 +291,22 @@ static bool try_input(struct suspect *suspect, uint32_t root)
 	for (int probe = 0; probe < PROBES; probe++)
 		if (!run_probe(suspect, probe))
 			return false;
-	for (int place = (int)suspect->step_count; place > first; place--) {
-		if (npu_shape_elements(&graph->operands[operand_at(suspect, place)].shape) !=
-		    suspect->elements)
+	/* The last norm is the whole one. An earlier stage of it may have readers of its own. */
+	for (int place = (int)suspect->step_count; !suspect->editor->error && place > first; place--) {
+		const struct npu_operation *op = &graph->operations[suspect->steps[place - 1]];
+
+		if (op->type == NPU_OP_RESHAPE || (found && !is_read_outside(suspect, place)) ||
+		    npu_shape_elements(&npu_operation_output(graph, op, 0)->shape) != suspect->elements)
 			continue;
 		for (int centres = 0; centres < 2; centres++) {
 			if (!is_norm(suspect, place, centres))
 				continue;
 			replace(suspect, place, centres);
-			return true;
+			found = true;
+			break;
 		}
 	}
-	return false;
+	return found;
 }
 
 /* The tensors that the root comes from, the nearest first. */

@@ -155,6 +155,22 @@ static bool is_uniform(const struct npu_operand *operand, float *value)
 	return true;
 }
 
+static void make_lookup_a_gather(struct npu_editor *editor, struct npu_operation *op)
+{
+	struct npu_operation gather = *op;
+	uint32_t inputs[2];
+
+	if (op->type != NPU_OP_EMBEDDING_LOOKUP || !is_float_constant(npu_operation_input(editor->graph, op, 1)))
+		return;
+	inputs[0] = op->inputs[1];
+	inputs[1] = op->inputs[0];
+	gather.type = NPU_OP_GATHER;
+	gather.inputs = inputs;
+	npu_attributes_init(&gather.attr);
+	gather.attr.axis = 0;
+	npu_editor_replace(editor, op, &gather);
+}
+
 /* Attention without a mask is exported with one of zeros. */
 static void drop_zero_term(struct npu_editor *editor, struct npu_operation *op)
 {
@@ -306,7 +322,7 @@ int npu_rewrite_for_quantizing(struct npu_graph *graph, struct npu_diag *diag)
 {
 	static npu_pass_fn *const passes[] = {
 		npu_recognize_norm, recognize_activation, drop_softmax_guard, drop_zero_term,
-		make_mask_additive, fold_scale,		  split_norm,
+		make_mask_additive, fold_scale,		  split_norm, make_lookup_a_gather,
 	};
 	struct npu_editor editor;
 	int err = npu_editor_open(&editor, graph, diag);

@@ -112,6 +112,14 @@ class FormsTest(QuantizeCase):
             with self.subTest(spell.__name__):
                 self.assertEqual(self.middle_of(spell), [expected])
 
+    def test_a_norm_that_is_read_in_two_shapes_leaves_nothing_behind(self):
+        net = Net()
+        x = keras(net, net.project(net.source(1, TOKENS, WIDTH), net.weights(WIDTH, WIDTH)))
+        rows = net.apply("RESHAPE", x, net.constant([TOKENS, WIDTH]), shape=[TOKENS, WIDTH])
+        y = net.binary("ADD", x, net.project(rows, net.weights(WIDTH, WIDTH)))
+        layers = self.verdict(self.store(net, y), self.normal(8, TOKENS, WIDTH))["layers"]
+        self.assertNotIn("MEAN", [layer["type"] for layer in layers])
+
     def test_what_only_looks_alike_is_left(self):
         for spell in across_tokens, gains_by_token, lambda net, x: gelu_by_tanh(net, x, 0.05):
             self.assertFalse({"LAYER_NORM", "RMS_NORM", "GELU"} & set(self.middle_of(spell)))

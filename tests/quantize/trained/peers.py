@@ -47,4 +47,8 @@ def onnxruntime(model: str, samples: Samples, result: str) -> None:
 if __name__ == "__main__":
     name, source, folder, target = sys.argv[1:]
     tools = {"tensorflow": tensorflow, "ai-edge": ai_edge, "onnxruntime": onnxruntime}
-    tools[name](source, [dict(np.load(path)) for path in sorted(Path(folder).iterdir())], target)
+    given = [dict(np.load(path)) for path in sorted(Path(folder).iterdir())]
+    # litert-torch turns int64 inputs into int32.
+    for sample in given if source.endswith(".tflite") else []:
+        sample |= {key: x.astype(np.int32) for key, x in sample.items() if x.dtype == np.int64}
+    tools[name](source, given, target)
