@@ -142,7 +142,7 @@ struct npu_plan {
 	uint32_t probe_count;
 };
 
-/* The cycles that the scheduler expects, on a bus between a fast one and a slow one. */
+/* The cycles that the scheduler expects, on a bus that delivers a word in every cycle. */
 struct npu_estimate {
 	double cycles;
 	double *by_operation; /* the caller's; those of its own layers, with no waiting */

@@ -38,6 +38,7 @@ struct choice {
 	double cycles;
 	int from, from_state;
 	int32_t stripe_bytes;
+	double fast_cycles; /* the same, on a fast bus */
 };
 
 struct boundary {
@@ -235,6 +236,12 @@ static int64_t pass_through(const struct search *search, unsigned int state, uns
 	return bytes;
 }
 
+static double on_fast_bus(const struct search *search, double compute_cycles,
+			  const struct demand *demand)
+{
+	return MAX(compute_cycles, demand->dram_bytes / npu_target_read_bytes(search->target));
+}
+
 struct appraisal {
 	double cycles; /* the fewest for the group itself; infinite if it does not fit */
 	bool cramped;  /* smaller buffers would let it fit with more states */
@@ -291,9 +298,11 @@ static struct appraisal try_group(struct search *search, int32_t stripe_bytes, i
 			outcome.cycles = MIN(outcome.cycles, cycles);
 			cycles += start->best[state].cycles;
 			if (cycles < end->best[kept | passed].cycles)
-				end->best[kept | passed] =
-					(struct choice){ cycles, search->walk.first, (int)state,
-							 stripe_bytes };
+				end->best[kept | passed] = (struct choice){
+					cycles, search->walk.first, (int)state, stripe_bytes,
+					start->best[state].fast_cycles +
+						on_fast_bus(search, compute_cycles, &demand)
+				};
 		}
 	}
 	return outcome;
@@ -380,7 +389,7 @@ void npu_schedule_choose(struct npu_schedule *schedule)
 	for (int i = 0; i < count; i++)
 		try_groups_from(&search, i);
 
-	schedule->cycles = search.boundaries[count].best[0].cycles;
+	schedule->cycles = search.boundaries[count].best[0].fast_cycles;
 	schedule->groups.count = 0;
 	for (int end = count; end > 0;) {
 		const struct boundary *boundary = &search.boundaries[end];
