@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "cpu/kernel.h"
+#include "cpu/slices.h"
 
 int npu_run_alone(const struct npu_operation *op, struct npu_operand *operands,
 		  struct npu_diag *diag)
@@ -25,7 +25,7 @@ int npu_run_alone(const struct npu_operation *op, struct npu_operand *operands,
 	if (!npu_kernel_choose(&call, &choice, &kernel))
 		call.scratch = malloc(kernel.scratch_bytes + 1);
 	if (call.scratch)
-		err = kernel.run ? kernel.run(&kernel, &call) : npu_call_run(&call);
+		err = npu_kernel_run_in_slices(&kernel, &call);
 	else
 		err = npu_diag_no_memory(diag);
 	npu_kernel_release(&kernel);

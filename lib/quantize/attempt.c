@@ -88,6 +88,9 @@ int npu_attempt_open(struct npu_attempt *attempt, struct npu_diag *diag)
 		.tolerance = attempt->tolerance,
 	};
 	err = err ?: npu_model_bind_kernels(attempt->model, attempt->probe, diag);
+	err = err
+		      ?: npu_drift_correct(&attempt->drift, attempt->scheme, attempt->quantized,
+					   attempt->results, attempt->probe, diag);
 	err = err ?: npu_stepper_init(&attempt->exact, attempt->scheme->graph, false, diag);
 	err = err ?: npu_stepper_init(&attempt->rough, attempt->probe, false, diag);
 	return err ?: npu_judge_reset(&attempt->judge, diag);

@@ -4,6 +4,7 @@
 #define NPU_QUANTIZE_ATTEMPT_H
 
 #include "compiler/compiler.h"
+#include "quantize/drift.h"
 #include "quantize/judge.h"
 
 struct npu_model;
@@ -14,6 +15,7 @@ struct npu_attempt {
 	struct npu_model *model; /* for its custom kernels */
 	struct npu_target target;
 	double tolerance;
+	struct npu_drift drift;
 
 	struct npu_graph *quantized;
 	uint32_t *results;    /* by layer: an operation of quantized */
@@ -28,7 +30,7 @@ struct npu_attempt {
 
 /* Converts and estimates, and sets each choice's in_table. It forgets any earlier attempt. */
 int npu_attempt_build(struct npu_attempt *attempt, struct npu_diag *diag);
-/* After that, makes the judge ready for samples. */
+/* After that, corrects the biases and makes the judge ready for samples. */
 int npu_attempt_open(struct npu_attempt *attempt, struct npu_diag *diag);
 void npu_attempt_release(struct npu_attempt *attempt);
 

@@ -24,9 +24,9 @@ static bool is_embedding(const struct npu_graph *graph, const struct npu_operati
 {
 	const struct npu_operand *table = npu_operation_input(graph, op, 0);
 
-	return op->type == NPU_OP_GATHER && table->data && table->shape.rank == 2 &&
-	       table->shape.dims[1] >= MIN_EMBEDDING_WIDTH && !op->attr.axis &&
-	       !op->attr.batch_axes;
+	return (op->type == NPU_OP_GATHER || op->type == NPU_OP_EMBEDDING_LOOKUP) && table->data &&
+	       table->shape.rank == 2 && table->shape.dims[1] >= MIN_EMBEDDING_WIDTH &&
+	       !op->attr.axis && !op->attr.batch_axes;
 }
 
 enum npu_conversion npu_conversion_of(const struct npu_graph *graph, const struct npu_operation *op)

@@ -24,6 +24,8 @@
  */
 #define STRENGTH 0.5F
 #define HEADROOM 2
+/* A gate halves the small channels but not the large, so those get only this share of the range. */
+#define HALF_OPEN 0.5F
 /* A channel that the samples barely stirred is magnified no more than this beyond the median. */
 #define MAX_BEYOND_MEDIAN 4
 /* An input is worth a multiplication on the host if its channels differ by this much. */
@@ -32,8 +34,9 @@
 struct family {
 	uint32_t parent; /* a member that is nearer to the one that stands for all */
 	bool pinned, has_input, at_depthwise;
-	float *sizes;	/* each channel's largest share of a member's range */
-	float *factors; /* NULL if the family stays as it is */
+	bool feeds_gate; /* of this member alone */
+	float *sizes;	 /* each channel's largest share of a member's range */
+	float *factors;	 /* NULL if the family stays as it is */
 };
 
 struct equalizer {
@@ -156,6 +159,8 @@ static bool has_free_gate(const struct npu_graph *graph, const struct npu_operat
 
 	for (uint32_t slot = 0; op->type == NPU_OP_MUL && slot < 2; slot++)
 		found |=
+			npu_operand_bytes(npu_operation_input(graph, op, slot)) <
+				npu_operand_bytes(output) &&
 			npu_operation_input(graph, op, slot)->producer != NPU_NONE &&
 			npu_feeds_gate(
 				&graph->operations[npu_operation_input(graph, op, slot)->producer]);
@@ -239,14 +244,40 @@ static void find_families(struct equalizer *e)
 	}
 }
 
+/* Whether the tensor is the result of an activation that was opened. */
+static bool is_gated(const struct equalizer *e, uint32_t index)
+{
+	const uint32_t producer = e->graph->operands[index].producer;
+	const struct npu_operation *op =
+		producer == NPU_NONE ? NULL : &e->graph->operations[producer];
+
+	return op && op->type == NPU_OP_MUL &&
+	       (e->families[op->inputs[0]].feeds_gate || e->families[op->inputs[1]].feeds_gate);
+}
+
+/* A mean that only sets a gate matters little, and would keep steady channels from growing. */
+static bool is_side_mean(const struct npu_graph *graph, uint32_t index)
+{
+	const uint32_t producer = graph->operands[index].producer;
+	const struct npu_operation *op = producer == NPU_NONE ? NULL : &graph->operations[producer];
+
+	if (op && op->type == NPU_OP_RESHAPE)
+		return is_side_mean(graph, op->inputs[0]);
+	return op && (op->type == NPU_OP_MEAN || op->type == NPU_OP_AVERAGE_POOL_2D) &&
+	       npu_operation_input(graph, op, 0)->consumers > 1 &&
+	       npu_shape_elements(&graph->operands[index].shape) ==
+		       npu_channel_count(&graph->operands[index]);
+}
+
 static int measure_member(struct equalizer *e, uint32_t index)
 {
 	const struct npu_tensor_facts *tensor = &e->scheme->tensors[index];
 	const size_t channels = npu_channel_count(&e->graph->operands[index]);
-	const float peak = fmaxf(-tensor->extremes.min, tensor->extremes.max);
+	const float peak = fmaxf(-tensor->extremes.min, tensor->extremes.max) *
+			   (is_gated(e, index) ? HALF_OPEN : 1);
 	struct family *family = family_of(e, index);
 
-	if (family->pinned || peak == 0)
+	if (family->pinned || peak == 0 || is_side_mean(e->graph, index))
 		return 0;
 	family->sizes =
 		family->sizes ?: npu_allocations_add(&e->allocations, channels, sizeof(float));
@@ -265,6 +296,7 @@ static void trim_at_gate(struct equalizer *e, const struct npu_operation *op)
 	struct npu_tensor_facts *tensor = &e->scheme->tensors[op->inputs[0]];
 	const size_t channels = npu_channel_count(npu_operation_input(e->graph, op, 0));
 
+	e->families[op->inputs[0]].feeds_gate = true;
 	for (size_t c = 0; tensor->channels && c < channels; c++)
 		tensor->channels[c].min = fmaxf(tensor->channels[c].min, op->attr.min);
 }
@@ -300,7 +332,7 @@ static int choose_factors(struct equalizer *e, struct family *family, size_t cha
 
 		factors[c] = powf(size, -STRENGTH);
 		if (family->at_depthwise)
-			factors[c] = fmaxf(factors[c], 1 / (size * HEADROOM));
+			factors[c] = fminf(fmaxf(factors[c], 1 / (size * HEADROOM)), 1 / size);
 		if (family->has_input)
 			factors[c] = isnormal(family->sizes[c]) ? 1 / size : 1;
 	}

@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "base/parallel.h"
 #include "inputs/input.h"
 #include "quantize/gates.h"
 #include "quantize/quantizer.h"
@@ -17,13 +18,13 @@
 
 #define MIN_SAMPLES_TO_HOLD_OUT 32
 /* A pass takes as many samples as fit this work, in MACs. A value counts as so many MACs. */
-#define WORK_OF_A_PASS 2e11
+#define WORK_OF_A_PASS 1e11
 #define WORK_OF_A_VALUE 64
 #define MIN_SAMPLES_OF_A_PASS 8
 #define MAX_STUDIED_SAMPLES 64
-/* Opened activations keep some noise, so they are chosen to leave only this share of what may be.
- */
-#define GATED_SHARE 0.5
+#define MAX_ANSWER_BYTES (128U << 20)
+/* The activations that stay shut may have this share of the noise that is allowed. */
+#define GATED_SHARE 0.25
 
 static int tell_progress(const struct npu_quantizer *quantizer, const char *activity, double done,
 			 double total, struct npu_diag *diag)
@@ -149,12 +150,19 @@ static int study_samples(struct npu_quantizer *quantizer, struct npu_diag *diag)
 	const struct sample_list samples = select_samples(
 		quantizer, false,
 		MIN(affordable_samples(quantizer->scheme.graph), MAX_STUDIED_SAMPLES));
+	const uint32_t noted = npu_drift_sample_count(quantizer->scheme.graph, samples.count);
+	struct npu_drift *drift = &quantizer->attempt.drift;
 	struct npu_study study;
-	int err = npu_study_init(&study, &quantizer->scheme, diag);
+	int err = npu_study_init(&study, &quantizer->scheme, noted, diag);
 
-	for (uint32_t i = 0; !err && i < samples.count; i++)
+	*drift = (struct npu_drift){};
+	for (uint32_t i = 0; !err && i < samples.count; i++) {
 		err = tell_progress(quantizer, "weighing the tensors", i, samples.count, diag)
 			      ?: npu_study_add(&study, samples.inputs[i], diag);
+		if (!err && drift->count * samples.count < (i + 1) * noted)
+			err = npu_drift_note(drift, &quantizer->scheme, &study.stepper,
+					     samples.inputs[i], diag);
+	}
 	npu_stepper_release(&study.stepper);
 	if (!err)
 		npu_study_conclude(&study, calibrating_samples(quantizer));
@@ -197,25 +205,47 @@ static int analyse(struct npu_quantizer *quantizer, struct npu_diag *diag)
 	return 0;
 }
 
-static int compare_samples(struct npu_quantizer *quantizer, const char *activity, uint32_t most,
-			   struct npu_diag *diag)
+static int judge_all_samples(struct npu_quantizer *quantizer, struct npu_diag *diag)
 {
-	const struct sample_list samples = select_samples(quantizer, true, most);
+	const struct sample_list samples = select_samples(quantizer, true, NPU_MAX_KEPT_SAMPLES);
 	int err = 0;
 
 	for (uint32_t i = 0; !err && i < samples.count; i++)
-		err = tell_progress(quantizer, activity, i, samples.count, diag)
+		err = tell_progress(quantizer, "judging", i, samples.count, diag)
 			      ?: npu_judge_compare(&quantizer->attempt.judge, samples.inputs[i],
-						   diag);
+						   NULL, diag);
 	return err;
 }
 
-static int compare_for_search(void *context, const char *activity, struct npu_diag *diag)
-{
-	struct npu_quantizer *quantizer = context;
+/* Every trial has the same samples, so the float model's answers are kept if they are small. */
+struct trials {
+	struct npu_quantizer *quantizer;
+	struct sample_list samples;
+	double *answers[NPU_MAX_KEPT_SAMPLES];
+};
 
-	return compare_samples(quantizer, activity, affordable_samples(quantizer->scheme.graph),
-			       diag);
+static int run_trial(void *context, const char *activity, struct npu_diag *diag)
+{
+	struct trials *trials = context;
+	struct npu_judge *judge = &trials->quantizer->attempt.judge;
+	const size_t bytes = judge->answer_count * sizeof(double);
+	const uint32_t count = trials->samples.count;
+
+	for (uint32_t i = 0; i < count; i++) {
+		int err = tell_progress(trials->quantizer, activity, i, count, diag)
+				  ?: npu_judge_compare(judge, trials->samples.inputs[i],
+						       trials->answers[i], diag);
+
+		if (err)
+			return err;
+		if (trials->answers[i] || bytes > MAX_ANSWER_BYTES / count)
+			continue;
+		trials->answers[i] = malloc(bytes + 1);
+		if (!trials->answers[i])
+			return npu_diag_no_memory(diag);
+		memcpy(trials->answers[i], judge->answers, bytes);
+	}
+	return 0;
 }
 
 /* Coordinates that a product writes cannot be exact, but they can have 16 bits. */
@@ -279,11 +309,12 @@ static int open_gates(struct npu_quantizer *quantizer, double allowed_noise, str
 
 /* The layers' numbers are settled before the user's precisions are applied, since those may use
  * them. */
-static int choose_widths(struct npu_quantizer *quantizer, struct npu_diag *diag)
+static int try_widths(struct trials *trials, struct npu_diag *diag)
 {
+	struct npu_quantizer *quantizer = trials->quantizer;
 	struct npu_search search = { .attempt = &quantizer->attempt,
-				     .compare = compare_for_search,
-				     .context = quantizer,
+				     .compare = run_trial,
+				     .context = trials,
 				     .thrifty = !quantizer->goal_is_users };
 	const bool had_gates = quantizer->has_gates;
 	double shortfall = 0;
@@ -309,6 +340,20 @@ static int choose_widths(struct npu_quantizer *quantizer, struct npu_diag *diag)
 	return err ?: npu_search_widths(&search, shortfall, diag);
 }
 
+static int choose_widths(struct npu_quantizer *quantizer, struct npu_diag *diag)
+{
+	struct trials trials = {
+		.quantizer = quantizer,
+		.samples = select_samples(quantizer, true,
+					  affordable_samples(quantizer->scheme.graph)),
+	};
+	const int err = try_widths(&trials, diag);
+
+	for (uint32_t i = 0; i < trials.samples.count; i++)
+		free(trials.answers[i]);
+	return err;
+}
+
 static int convert(struct npu_quantizer *quantizer, uint32_t flags, struct npu_diag *diag)
 {
 	int err = 0;
@@ -328,7 +373,7 @@ static int convert(struct npu_quantizer *quantizer, uint32_t flags, struct npu_d
 	err = choose_widths(quantizer, diag);
 	err = err ?: npu_attempt_build(&quantizer->attempt, diag);
 	err = err ?: npu_attempt_open(&quantizer->attempt, diag);
-	err = err ?: compare_samples(quantizer, "judging", NPU_MAX_KEPT_SAMPLES, diag);
+	err = err ?: judge_all_samples(quantizer, diag);
 	if (!err)
 		quantizer->stage = NPU_STAGE_JUDGED;
 	return err;
@@ -378,6 +423,7 @@ int npu_quantizer_finish(struct npu_quantizer *quantizer, uint32_t flags, struct
 	if (!err && (quantizer->stage < NPU_STAGE_JUDGED || quantizer->measuring ||
 		     ((flags ^ quantizer->flags) & SHAPING_FLAGS)))
 		err = convert(quantizer, flags, diag);
+	npu_parallel_rest();
 	if (!err && !(flags & NPU_QUANTIZE_ACCEPT_LOSS))
 		err = npu_quantizer_judge(quantizer, diag);
 	err = err ?: give_out(quantizer, result, diag);

@@ -12,7 +12,6 @@
 #include "quantize/gates.h"
 
 #include "graph/definition.h"
-#include "quantize/ladder.h"
 #include "quantize/rewrite.h"
 
 /* An activation must have this share of the noise that is wanted. */
@@ -75,6 +74,7 @@ static double saving_of(const struct npu_scheme *scheme, const struct npu_operat
 	if (op->type == NPU_OP_MUL && excites(scheme->graph, op, slot))
 		return 0;
 	if (producer == NPU_NONE || scheme->choices[producer].conversion != NPU_CONVERT_WEIGHTED ||
+	    scheme->graph->operations[producer].attr.activation ||
 	    !has_small_channels(scheme, op->outputs[0]))
 		return 0;
 	return scheme->tensors[op->inputs[slot]].noise[NPU_WIDTH_8] +
@@ -107,8 +107,8 @@ uint32_t npu_gates_choose(const struct npu_scheme *scheme, double wanted_noise, 
 	const struct npu_graph *graph = scheme->graph;
 	uint32_t count = choose_excitations(scheme, MIN_SAVING * wanted_noise, chosen);
 
-	for (double noise = npu_scheme_noise(scheme); noise > wanted_noise; count++) {
-		double best_ratio = 0, best_saving = 0;
+	for (;; count++) {
+		double best_ratio = 0, left = 0;
 		uint32_t place = 0, best = 0;
 
 		for (uint32_t i = 0; i < graph->operation_count; i++) {
@@ -119,81 +119,82 @@ uint32_t npu_gates_choose(const struct npu_scheme *scheme, double wanted_noise, 
 			if (slot < 0 || chosen[place++])
 				continue;
 			saving = saving_of(scheme, op, slot);
+			left += saving;
 			ratio = saving /
 				(double)npu_operand_bytes(npu_operation_output(graph, op, 0));
 			if (saving > MIN_SAVING * wanted_noise && ratio > best_ratio) {
 				best_ratio = ratio;
-				best_saving = saving;
 				best = place - 1;
 			}
 		}
-		if (!best_ratio)
-			break;
+		if (!best_ratio || left <= wanted_noise)
+			return count;
 		chosen[best] = true;
-		noise -= best_saving;
 	}
-	return count;
 }
 
-/* Inserts op, which has all but its operands, and returns its result. That is shaped like x. */
-static uint32_t add_step(struct npu_editor *editor, struct npu_operation *op, uint32_t *inputs,
-			 uint32_t count)
-{
-	uint32_t output;
+/* What the added convolution computes from each value. */
+struct gate_copy {
+	float gain, offset;
+	enum npu_activation activation;
+	float shut_below;
+};
 
-	if (editor->error)
-		return NPU_NONE;
-	output = npu_editor_add_like(editor, inputs[0], editor->graph->operands[inputs[0]].shape);
-	op->inputs = inputs;
-	op->input_count = count;
-	op->outputs = &output;
-	op->output_count = 1;
-	npu_editor_insert(editor, op);
-	op->outputs = NULL;
+static uint32_t add_copy(struct npu_editor *editor, uint32_t x, struct gate_copy copy)
+{
+	const struct npu_shape shape = editor->graph->operands[x].shape;
+	uint32_t inputs[3] = { x }, output = npu_editor_add_like(editor, x, shape);
+	struct npu_operation op = { .type = NPU_OP_DEPTHWISE_CONV_2D,
+				    .input_count = 3,
+				    .inputs = inputs,
+				    .output_count = 1,
+				    .outputs = &output,
+				    .origin = NPU_NONE };
+
+	inputs[1] = npu_add_uniform(editor, NPU_SHAPE(1, 1, 1, shape.dims[3]), copy.gain);
+	inputs[2] = npu_add_uniform(editor, NPU_SHAPE(shape.dims[3]), copy.offset);
+	npu_attributes_init(&op.attr);
+	op.attr.activation = copy.activation;
+	op.attr.min = copy.shut_below;
+	op.attr.groups = shape.dims[3];
+	op.attr.z.size = op.attr.y.size = op.attr.x.size = 1;
+	npu_editor_insert(editor, &op);
 	return output;
 }
 
-static uint32_t add_copy(struct npu_editor *editor, uint32_t x, float shut_below)
+/* The layer before now writes u = x / 6, and the result is u RELU6(6 u + 3). */
+static void open_hard_swish(struct npu_editor *editor, uint32_t index)
 {
-	const int32_t channels = editor->graph->operands[x].shape.dims[3];
-	struct npu_operation op = { .type = NPU_OP_DEPTHWISE_CONV_2D, .origin = NPU_NONE };
-	uint32_t inputs[] = { x, npu_add_uniform(editor, NPU_SHAPE(1, 1, 1, channels), 1), 0 };
+	struct npu_operation op = editor->graph->operations[index];
+	uint32_t inputs[] = { op.inputs[0], 0 };
 
-	inputs[2] = npu_add_uniform(editor, NPU_SHAPE(channels), 0);
-	npu_attributes_init(&op.attr);
-	op.attr.min = shut_below;
-	op.attr.groups = channels;
-	op.attr.z.size = op.attr.y.size = op.attr.x.size = 1;
-	return add_step(editor, &op, inputs, 3);
+	for (uint32_t slot = 1; slot <= 2; slot++)
+		npu_scale_constant(editor, npu_editor_producer(editor, inputs[0]), slot, 1.0F / 6);
+	inputs[1] = add_copy(editor, inputs[0],
+			     (struct gate_copy){ 6, 3, NPU_ACTIVATION_RELU6, -0.5F });
+	op.type = NPU_OP_MUL;
+	op.inputs = inputs;
+	op.input_count = 2;
+	op.attr.activation = NPU_ACTIVATION_NONE;
+	npu_editor_replace(editor, &editor->graph->operations[index], &op);
 }
 
 static void open_gate(struct npu_editor *editor, uint32_t index, int slot)
 {
-	struct npu_operation op = editor->graph->operations[index];
-	uint32_t x = op.inputs[slot], output = op.outputs[0], gate;
+	const struct npu_operation op = editor->graph->operations[index];
+	uint32_t copy;
 
-	if (op.type == NPU_OP_MUL && excites(editor->graph, &op, slot)) {
-		gate = add_copy(editor, op.inputs[!slot], 0);
-		npu_editor_set_input(editor, &editor->graph->operations[index], !slot, gate);
-		return;
-	}
-	gate = add_copy(editor, x, op.type == NPU_OP_MUL ? SILU_SHUT_BELOW : -3);
-	if (op.type == NPU_OP_MUL) {
+	if (op.type == NPU_OP_HARD_SWISH) {
+		open_hard_swish(editor, index);
+	} else if (excites(editor->graph, &op, slot)) {
+		copy = add_copy(editor, op.inputs[!slot], (struct gate_copy){ .gain = 1 });
+		npu_editor_set_input(editor, &editor->graph->operations[index], !slot, copy);
+	} else {
+		copy = add_copy(editor, op.inputs[slot],
+				(struct gate_copy){ .gain = 1, .shut_below = SILU_SHUT_BELOW });
 		npu_editor_set_input(editor, npu_editor_producer(editor, op.inputs[!slot]), 0,
-				     gate);
-		return;
+				     copy);
 	}
-	op.type = NPU_OP_ADD;
-	op.attr.activation = NPU_ACTIVATION_RELU6;
-	gate = add_step(editor, &op, (uint32_t[]){ gate, npu_add_uniform(editor, NPU_SHAPE(1), 3) },
-			2);
-	op.type = NPU_OP_MUL;
-	op.attr.activation = NPU_ACTIVATION_NONE;
-	gate = add_step(editor, &op,
-			(uint32_t[]){ gate, npu_add_uniform(editor, NPU_SHAPE(1), 1.0F / 6) }, 2);
-	op.inputs = (uint32_t[]){ x, gate };
-	op.outputs = &output;
-	npu_editor_replace(editor, &editor->graph->operations[index], &op);
 }
 
 int npu_gates_open(struct npu_graph *graph, const bool *chosen, struct npu_diag *diag)

@@ -6,7 +6,7 @@
 #include "quantize/scheme.h"
 
 /*
- * Chooses the activations to open, so that the scheme's noise falls to what is wanted. chosen has
+ * Chooses the activations to open, until the others have no more noise than is wanted. chosen has
  * an entry for each operation, and is filled by the activations' order among themselves. Returns
  * how many were chosen.
  */

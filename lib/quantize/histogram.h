@@ -14,6 +14,12 @@ struct npu_histogram {
 
 	/* The squared error from rounding within the range: element by element, and as a whole. */
 	double apart, together;
+
+	/* If channels is set, the whole leaves out each channel's mean error, as biases undo that.
+	 */
+	size_t channels;
+	float *drifts; /* in steps; NPU_RUN more repeat the first ones */
+	uint32_t samples;
 };
 
 int npu_histogram_add(struct npu_histogram *histogram, const struct npu_value_range *range,

@@ -6,8 +6,9 @@
 #include <sys/param.h>
 
 #include "graph/definition.h"
+#include "graph/ops/elements.h"
+#include "quantize/pieces.h"
 
-#define CHUNK 1024
 /* An output's error that is this many times the largest jump is not explained by it. */
 #define MAX_MAGNIFICATION 20
 /* Of a sorting operation, such as a detector's boxes and scores. */
@@ -16,30 +17,6 @@
 static bool holds_numbers(const struct npu_operand *operand)
 {
 	return npu_dtype_is_float(operand->type) || npu_operand_is_quantized(operand);
-}
-
-/* The real values of count elements from first on. */
-static void load_values(const struct npu_stepper *stepper, uint32_t index, size_t first,
-			size_t count, double *values)
-{
-	const struct npu_operand *operand = &stepper->graph->operands[index];
-	const double scale = operand->quant.scale ?: 1, zero = operand->quant.zero_point;
-	const void *data = stepper->buffers[index];
-
-	if (operand->type == NPU_DTYPE_FLOAT32) {
-		for (size_t i = 0; i < count; i++)
-			values[i] = ((const float *)data)[first + i];
-	} else if (operand->type == NPU_DTYPE_INT16) {
-		for (size_t i = 0; i < count; i++)
-			values[i] = (((const int16_t *)data)[first + i] - zero) * scale;
-	} else if (operand->type == NPU_DTYPE_INT8) {
-		for (size_t i = 0; i < count; i++)
-			values[i] = (((const int8_t *)data)[first + i] - zero) * scale;
-	} else {
-		for (size_t i = 0; i < count; i++)
-			values[i] =
-				(npu_element_load(operand->type, data, first + i) - zero) * scale;
-	}
 }
 
 /* Goes back through the operations that only rearrange a tensor or change its type. */
@@ -120,7 +97,7 @@ void npu_judge_release(struct npu_judge *judge)
 		npu_score_release(&judge->witnesses[i].score);
 	free(judge->witnesses);
 	free(judge->layers);
-	free(judge->exact_values);
+	free(judge->answers);
 	free(judge->rough_values);
 	*judge = without_figures(judge);
 }
@@ -129,7 +106,7 @@ static int allocate(struct npu_judge *judge, struct npu_diag *diag)
 {
 	const struct npu_graph *graph = judge->scheme->graph;
 	const uint32_t outputs = graph->output_count - graph->state_count;
-	size_t largest = CHUNK;
+	size_t largest = 1;
 
 	judge->layers = calloc(graph->operation_count + 1, sizeof(*judge->layers));
 	judge->witnesses =
@@ -142,11 +119,14 @@ static int allocate(struct npu_judge *judge, struct npu_diag *diag)
 		if (err)
 			return err;
 	}
-	for (uint32_t i = 0; i < judge->witness_count; i++)
+	for (uint32_t i = 0; i < judge->witness_count; i++) {
+		judge->witnesses[i].first_answer = judge->answer_count;
+		judge->answer_count += judge->witnesses[i].score.elements;
 		largest = MAX(largest, judge->witnesses[i].score.elements);
-	judge->exact_values = calloc(largest, sizeof(double));
+	}
+	judge->answers = calloc(judge->answer_count + 1, sizeof(double));
 	judge->rough_values = calloc(largest, sizeof(double));
-	return judge->exact_values && judge->rough_values ? 0 : npu_diag_no_memory(diag);
+	return judge->answers && judge->rough_values ? 0 : npu_diag_no_memory(diag);
 }
 
 int npu_judge_reset(struct npu_judge *judge, struct npu_diag *diag)
@@ -160,35 +140,60 @@ int npu_judge_reset(struct npu_judge *judge, struct npu_diag *diag)
 	return err;
 }
 
+struct comparison {
+	const float *exact;
+	const struct npu_stepper *stepper;
+	uint32_t rough;
+	struct npu_layer_sums sums[NPU_MAX_PIECES];
+};
+
+static void compare_piece(void *context, size_t piece, size_t first, size_t end)
+{
+	struct comparison *comparison = context;
+	struct npu_layer_sums sums = { 0 };
+	float differences[NPU_RUN];
+	double actual[NPU_RUN];
+
+	npu_for_each_run(run, end - first) {
+		const float *expected = comparison->exact + first + run.offset;
+
+		npu_stepper_load(comparison->stepper, comparison->rough, first + run.offset,
+				 run.count, actual);
+		for (size_t i = 0; i < run.count; i++)
+			differences[i] = (float)(actual[i] - expected[i]);
+		sums.squares += npu_sum_of_products(expected, expected, run.count);
+		sums.noise += npu_sum_of_products(differences, differences, run.count);
+	}
+	comparison->sums[piece] = sums;
+}
+
 static void compare_layer(struct npu_judge *judge, uint32_t layer, uint32_t exact, uint32_t rough)
 {
 	const struct npu_operand *operand = &judge->exact->graph->operands[exact];
-	const size_t count = npu_shape_elements(&operand->shape);
-	const double *expected = judge->exact_values, *actual = judge->rough_values;
-	struct npu_layer_sums sums = judge->layers[layer];
+	struct comparison comparison = { .exact = judge->exact->buffers[exact],
+					 .stepper = judge->rough,
+					 .rough = rough };
 
 	if (!npu_operand_is_real(operand) ||
 	    !npu_shape_equal(&operand->shape, &judge->rough->graph->operands[rough].shape))
 		return;
-	for (size_t first = 0; first < count; first += CHUNK) {
-		size_t length = MIN(count - first, CHUNK);
-
-		load_values(judge->exact, exact, first, length, judge->exact_values);
-		load_values(judge->rough, rough, first, length, judge->rough_values);
-		for (size_t i = 0; i < length; i++) {
-			sums.squares += expected[i] * expected[i];
-			sums.noise += (actual[i] - expected[i]) * (actual[i] - expected[i]);
-		}
+	npu_for_each_piece(npu_shape_elements(&operand->shape), compare_piece, &comparison);
+	for (int piece = 0; piece < NPU_MAX_PIECES; piece++) {
+		judge->layers[layer].squares += comparison.sums[piece].squares;
+		judge->layers[layer].noise += comparison.sums[piece].noise;
 	}
-	judge->layers[layer] = sums;
 }
 
 static int hear(struct npu_judge *judge, struct npu_witness *witness, uint32_t exact,
 		uint32_t rough, struct npu_diag *diag)
 {
-	load_values(judge->exact, exact, 0, witness->score.elements, judge->exact_values);
-	load_values(judge->rough, rough, 0, witness->score.elements, judge->rough_values);
-	return npu_score_add(&witness->score, judge->exact_values, judge->rough_values, diag);
+	const size_t first = witness->first_answer, count = witness->score.elements;
+
+	if (!judge->known)
+		npu_stepper_load(judge->exact, exact, 0, count, judge->answers + first);
+	npu_stepper_load(judge->rough, rough, 0, count, judge->rough_values);
+	return npu_score_add(&witness->score, (judge->known ?: judge->answers) + first,
+			     judge->rough_values, diag);
 }
 
 static int run_rough_until(struct npu_judge *judge, uint32_t end, struct npu_diag *diag)
@@ -204,7 +209,7 @@ static int run_layer(struct npu_judge *judge, uint32_t layer, struct npu_diag *d
 {
 	const struct npu_operation *exact = &judge->exact->graph->operations[layer], *rough;
 	uint32_t result = judge->results[layer];
-	int err = npu_stepper_step(judge->exact, diag);
+	int err = judge->known ? 0 : npu_stepper_step(judge->exact, diag);
 
 	if (result != NPU_NONE)
 		result = judge->rough->graph->realized_by[result];
@@ -214,7 +219,8 @@ static int run_layer(struct npu_judge *judge, uint32_t layer, struct npu_diag *d
 	if (err)
 		return err;
 	rough = &judge->rough->graph->operations[result];
-	compare_layer(judge, layer, exact->outputs[0], rough->outputs[0]);
+	if (!judge->known)
+		compare_layer(judge, layer, exact->outputs[0], rough->outputs[0]);
 	for (uint32_t i = 0; !err && sorts(exact) && i < judge->witness_count; i++) {
 		struct npu_witness *witness = &judge->witnesses[i];
 
@@ -226,11 +232,13 @@ static int run_layer(struct npu_judge *judge, uint32_t layer, struct npu_diag *d
 }
 
 /* The two models run in step, since each overwrites a tensor once it has been read. */
-int npu_judge_compare(struct npu_judge *judge, const void *const *inputs, struct npu_diag *diag)
+int npu_judge_compare(struct npu_judge *judge, const void *const *inputs, const double *known,
+		      struct npu_diag *diag)
 {
 	const struct npu_graph *exact = judge->exact->graph, *rough = judge->rough->graph;
 	int err = 0;
 
+	judge->known = known;
 	npu_stepper_start(judge->exact, exact, inputs, judge->running);
 	npu_stepper_start(judge->rough, exact, inputs, judge->running);
 	for (uint32_t layer = 0; !err && layer < exact->operation_count; layer++)

@@ -16,6 +16,7 @@ struct npu_layer_sums {
 struct npu_witness {
 	uint32_t output;
 	uint32_t layer, slot; /* layer is NPU_NONE for the output itself */
+	size_t first_answer;
 	struct npu_score score;
 };
 
@@ -28,16 +29,23 @@ struct npu_judge {
 	struct npu_layer_sums *layers;
 	struct npu_witness *witnesses;
 	uint32_t witness_count;
-	double *exact_values, *rough_values; /* room for the largest witness */
-	bool running;			     /* variables carry over from the last sample */
+	size_t answer_count;
+	double *answers;      /* the float model's values of all witnesses, in the last sample */
+	const double *known;  /* what stands in for those, during a sample */
+	double *rough_values; /* room for the largest witness */
+	bool running;	      /* variables carry over from the last sample */
 };
 
 /* Forgets all samples. The first five members are set. A failure changes nothing. */
 int npu_judge_reset(struct npu_judge *judge, struct npu_diag *diag);
 void npu_judge_release(struct npu_judge *judge);
 
-/* inputs has the float model's data for each input. */
-int npu_judge_compare(struct npu_judge *judge, const void *const *inputs, struct npu_diag *diag);
+/*
+ * inputs has the float model's data for each input. If its answers are known from an earlier
+ * comparison, it does not run, and no layers are compared. known is NULL otherwise.
+ */
+int npu_judge_compare(struct npu_judge *judge, const void *const *inputs, const double *known,
+		      struct npu_diag *diag);
 
 /* NaN if nothing was compared. */
 double npu_judge_layer_error(const struct npu_judge *judge, uint32_t layer);

@@ -340,7 +340,7 @@ static struct balance try_move(struct climber *c, struct move move)
 	return (struct balance){ after.noise - before.noise, after.cost - before.cost };
 }
 
-static bool find_best_move(struct climber *c, double min_saving, struct move *best)
+static bool find_best_move(struct climber *c, double min_saving, double max_cost, struct move *best)
 {
 	static const struct move kinds[] = {
 		{ 0, NPU_WIDTH_16, ALL_BUT_PRODUCTS },
@@ -361,13 +361,29 @@ static bool find_best_move(struct climber *c, double min_saving, struct move *be
 			const struct balance added = try_move(c, move);
 			const double ratio = -added.noise / fmax(added.cost, CYCLES_PER_COMMAND);
 
-			if (-added.noise > min_saving && ratio > best_ratio) {
+			if (-added.noise > min_saving && added.cost <= max_cost &&
+			    ratio > best_ratio) {
 				best_ratio = ratio;
 				*best = move;
 			}
 		}
 	}
 	return best_ratio > 0;
+}
+
+/* If the best move is too dear, lesser ones use up the budget first, unless they are hopeless. */
+static bool choose_move(struct climber *c, const struct npu_rung *rung, double min_saving,
+			struct move *move)
+{
+	const double left = c->prices->affordable - rung->cost;
+	struct balance added;
+
+	if (!find_best_move(c, min_saving, INFINITY, move))
+		return false;
+	added = try_move(c, *move);
+	if (left > 0 && added.cost > left && -added.noise < rung->noise / 2)
+		find_best_move(c, min_saving, left, move);
+	return true;
 }
 
 static bool make_move(struct climber *c, struct move move, struct npu_rung *rung)
@@ -403,7 +419,7 @@ static bool climb(struct climber *c, double allowed_noise)
 		if (!next)
 			return false;
 		*next = rung;
-		if (!find_best_move(c, MIN_SAVING * allowed_noise, &move))
+		if (!choose_move(c, &rung, MIN_SAVING * allowed_noise, &move))
 			return true;
 	} while (make_move(c, move, &rung));
 	return false;

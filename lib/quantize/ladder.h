@@ -27,6 +27,7 @@ struct npu_ladder {
 struct npu_prices {
 	const double *cycles[NPU_WIDTH_FLOAT]; /* when all layers have 8 bits, and 16 */
 	double host;			       /* for leaving the engine at all */
+	double affordable;		       /* what is left of the budget */
 	double conversion;		       /* for changing the width of one value */
 };
 

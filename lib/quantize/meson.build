@@ -19,16 +19,18 @@ library_sources += files(
   'score.c',
   'search.c',
   'settings.c',
-  'stepper.c',
   'strays.c',
 )
 vectorised_sources += files(
+  'drift.c',
   'equalize.c',
   'gradient.c',
   'histogram.c',
   'judge.c',
+  'pieces.c',
   'product_gradient.c',
   'scheme.c',
+  'stepper.c',
   'study.c',
   'weights.c',
 )

@@ -292,11 +292,13 @@ static bool try_input(struct suspect *suspect, uint32_t root)
 		if (!run_probe(suspect, probe))
 			return false;
 	/* The last norm is the whole one. An earlier stage of it may have readers of its own. */
-	for (int place = (int)suspect->step_count; !suspect->editor->error && place > first; place--) {
+	for (int place = (int)suspect->step_count; !suspect->editor->error && place > first;
+	     place--) {
 		const struct npu_operation *op = &graph->operations[suspect->steps[place - 1]];
 
 		if (op->type == NPU_OP_RESHAPE || (found && !is_read_outside(suspect, place)) ||
-		    npu_shape_elements(&npu_operation_output(graph, op, 0)->shape) != suspect->elements)
+		    npu_shape_elements(&npu_operation_output(graph, op, 0)->shape) !=
+			    suspect->elements)
 			continue;
 		for (int centres = 0; centres < 2; centres++) {
 			if (!is_norm(suspect, place, centres))

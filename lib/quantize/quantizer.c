@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/parallel.h"
 #include "quantize/gates.h"
 #include "quantize/rewrite.h"
 #include "runtime/model.h"
@@ -255,6 +256,7 @@ int npu_quantizer_calibrate_named(struct npu_quantizer *quantizer, const char *n
 	err = take_sample(quantizer, inputs, input_count, diag);
 	if (!err && (observes || must_run_all(quantizer->scheme.graph)))
 		err = npu_quantizer_run(quantizer, quantizer->inputs, observes, diag);
+	npu_parallel_rest();
 	return err
 		       ?: npu_calibration_add(calibration, quantizer->scheme.graph, name,
 					      quantizer->inputs, diag);
@@ -339,5 +341,7 @@ int npu_quantizer_measure(struct npu_quantizer *quantizer, const struct npu_arra
 	if (err)
 		return err;
 	quantizer->measuring = true;
-	return npu_judge_compare(&quantizer->attempt.judge, quantizer->inputs, diag);
+	err = npu_judge_compare(&quantizer->attempt.judge, quantizer->inputs, NULL, diag);
+	npu_parallel_rest();
+	return err;
 }

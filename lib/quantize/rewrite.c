@@ -71,9 +71,8 @@ static void become_copy(struct npu_editor *editor, struct npu_operation *op, uin
 	npu_editor_replace(editor, op, &copy);
 }
 
-/* Gives op a constant of its own, which is the old one times the factor. */
-static void scale_constant(struct npu_editor *editor, struct npu_operation *op, uint32_t slot,
-			   float factor)
+void npu_scale_constant(struct npu_editor *editor, struct npu_operation *op, uint32_t slot,
+			float factor)
 {
 	struct npu_operand operand = *npu_operation_input(editor->graph, op, slot);
 	float *values = npu_graph_copy(editor->graph, operand.data, npu_operand_bytes(&operand));
@@ -135,8 +134,8 @@ static void fold_scale(struct npu_editor *editor, struct npu_operation *op)
 		taker = find_scaler(editor, op->inputs[slot]);
 		if (!taker)
 			return;
-		scale_constant(editor, taker, 1, factor);
-		scale_constant(editor, taker, 2, factor);
+		npu_scale_constant(editor, taker, 1, factor);
+		npu_scale_constant(editor, taker, 2, factor);
 	}
 	become_copy(editor, op, op->inputs[slot]);
 }
@@ -153,22 +152,6 @@ static bool is_uniform(const struct npu_operand *operand, float *value)
 		if (values[i] != *value)
 			return false;
 	return true;
-}
-
-static void make_lookup_a_gather(struct npu_editor *editor, struct npu_operation *op)
-{
-	struct npu_operation gather = *op;
-	uint32_t inputs[2];
-
-	if (op->type != NPU_OP_EMBEDDING_LOOKUP || !is_float_constant(npu_operation_input(editor->graph, op, 1)))
-		return;
-	inputs[0] = op->inputs[1];
-	inputs[1] = op->inputs[0];
-	gather.type = NPU_OP_GATHER;
-	gather.inputs = inputs;
-	npu_attributes_init(&gather.attr);
-	gather.attr.axis = 0;
-	npu_editor_replace(editor, op, &gather);
 }
 
 /* Attention without a mask is exported with one of zeros. */
@@ -322,7 +305,7 @@ int npu_rewrite_for_quantizing(struct npu_graph *graph, struct npu_diag *diag)
 {
 	static npu_pass_fn *const passes[] = {
 		npu_recognize_norm, recognize_activation, drop_softmax_guard, drop_zero_term,
-		make_mask_additive, fold_scale,		  split_norm, make_lookup_a_gather,
+		make_mask_additive, fold_scale,		  split_norm,
 	};
 	struct npu_editor editor;
 	int err = npu_editor_open(&editor, graph, diag);

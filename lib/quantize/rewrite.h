@@ -13,6 +13,10 @@ int npu_rewrite_for_quantizing(struct npu_graph *graph, struct npu_diag *diag);
 /* Adds a float constant that holds one value throughout. */
 uint32_t npu_add_uniform(struct npu_editor *editor, struct npu_shape shape, float value);
 
+/* Gives op a float constant of its own, which is the old one times the factor. */
+void npu_scale_constant(struct npu_editor *editor, struct npu_operation *op, uint32_t slot,
+			float factor);
+
 /* Replaces the layer norm or RMS norm whose square root op takes, however it is spelt. */
 void npu_recognize_norm(struct npu_editor *editor, struct npu_operation *op);
 

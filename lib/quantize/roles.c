@@ -15,7 +15,8 @@
 
 static bool looks_up(const struct npu_operation *op)
 {
-	return op->type == NPU_OP_GATHER || op->type == NPU_OP_GATHER_ND;
+	return op->type == NPU_OP_GATHER || op->type == NPU_OP_EMBEDDING_LOOKUP ||
+	       op->type == NPU_OP_GATHER_ND;
 }
 
 static bool passes_values_on(const struct npu_operation *op)

@@ -4,7 +4,10 @@
 
 #include <float.h>
 #include <math.h>
+#include <pthread.h>
+#include <sys/param.h>
 
+#include "base/parallel.h"
 #include "graph/ops/elements.h"
 #include "graph/quant.h"
 
@@ -18,6 +21,7 @@
 #define MAX_VALUES_FOR_MARGIN 1024
 /* Equalising gives each operation at most so many new constants. */
 #define NEW_OPERANDS_PER_OPERATION 2
+#define SCORE_LANES 32
 
 void npu_value_range_extend(struct npu_value_range *range, const float *values, size_t count)
 {
@@ -64,44 +68,89 @@ void npu_encode(const float *values, size_t count, enum npu_dtype type,
 				  round((double)values[i] / quant->scale) + quant->zero_point);
 }
 
-static void observe_scores(struct npu_tensor_facts *tensor, const float *values, size_t count,
-			   size_t length)
+struct observation {
+	struct npu_tensor_facts *tensor;
+	const float *values;
+	size_t length;	      /* of a row */
+	pthread_mutex_t lock; /* for the tensor's facts, which are the same in any order */
+};
+
+/* The extremes of some columns. Each is apart from the others, so the loops vectorise. */
+struct columns {
+	float min[NPU_RUN], max[NPU_RUN];
+};
+
+static void start_columns(struct columns *columns, size_t count)
 {
-	const bool hides = tensor->role != NPU_TENSOR_SCORES;
-
-	for (const float *row = values; row < values + count; row += length) {
-		float least = INFINITY, peak = -INFINITY;
-
-		for (size_t i = 0; i < length; i++) {
-			least = row[i] < least && !(hides && row[i] < NPU_HIDDEN_BELOW) ? row[i]
-											: least;
-			peak = row[i] > peak ? row[i] : peak;
-		}
-		if (least > peak)
-			continue;
-		npu_value_range_extend(&tensor->extremes, (float[]){ least, peak }, 2);
-		tensor->least_peak = fminf(tensor->least_peak, peak);
+	for (size_t c = 0; c < count; c++) {
+		columns->min[c] = INFINITY;
+		columns->max[c] = -INFINITY;
 	}
 }
 
-static void observe_channels(struct npu_tensor_facts *tensor, const float *values, size_t count,
-			     size_t length)
+static void observe_scores(void *context, size_t first, size_t end)
 {
-	struct npu_value_range *channels = tensor->channels;
-	bool has_nan = false;
+	struct observation *seen = context;
+	const float floor = seen->tensor->role == NPU_TENSOR_SCORES ? -INFINITY : NPU_HIDDEN_BELOW;
+	struct npu_value_range extremes = {};
+	float least_peak = INFINITY;
+	struct columns lanes;
 
-	for (const float *row = values; row < values + count; row += length) {
-		for (size_t c = 0; c < length; c++) {
-			channels[c].min = row[c] < channels[c].min ? row[c] : channels[c].min;
-			channels[c].max = row[c] > channels[c].max ? row[c] : channels[c].max;
-			has_nan |= isnan(row[c]);
+	for (size_t row = first; row < end; row++) {
+		float least = INFINITY, peak = -INFINITY;
+
+		start_columns(&lanes, SCORE_LANES);
+		for (size_t at = 0; at < seen->length; at += SCORE_LANES) {
+			const float *values = seen->values + row * seen->length + at;
+
+			for (size_t c = 0; c < MIN(seen->length - at, SCORE_LANES); c++) {
+				const float shown = values[c] < floor ? INFINITY : values[c];
+
+				lanes.min[c] = shown < lanes.min[c] ? shown : lanes.min[c];
+				lanes.max[c] = values[c] > lanes.max[c] ? values[c] : lanes.max[c];
+			}
 		}
+		for (size_t c = 0; c < SCORE_LANES; c++) {
+			least = MIN(least, lanes.min[c]);
+			peak = MAX(peak, lanes.max[c]);
+		}
+		if (least > peak)
+			continue;
+		npu_value_range_extend(&extremes, (float[]){ least, peak }, 2);
+		least_peak = fminf(least_peak, peak);
 	}
-	for (size_t c = 0; c < length; c++)
-		npu_value_range_extend(&tensor->extremes,
-				       (float[]){ channels[c].min, channels[c].max }, 2);
-	if (has_nan)
-		tensor->extremes.max = INFINITY;
+	pthread_mutex_lock(&seen->lock);
+	npu_value_range_extend(&seen->tensor->extremes, (float[]){ extremes.min, extremes.max }, 2);
+	seen->tensor->least_peak = fminf(seen->tensor->least_peak, least_peak);
+	pthread_mutex_unlock(&seen->lock);
+}
+
+static void observe_channels(void *context, size_t first, size_t end)
+{
+	struct observation *seen = context;
+	struct columns columns;
+
+	npu_for_each_run(run, seen->length) {
+		start_columns(&columns, run.count);
+		for (size_t row = first; row < end; row++) {
+			const float *values = seen->values + row * seen->length + run.offset;
+
+			for (size_t c = 0; c < run.count; c++) {
+				const float value = isnan(values[c]) ? INFINITY : values[c];
+
+				columns.min[c] = value < columns.min[c] ? value : columns.min[c];
+				columns.max[c] = value > columns.max[c] ? value : columns.max[c];
+			}
+		}
+		pthread_mutex_lock(&seen->lock);
+		for (size_t c = 0; c < run.count; c++) {
+			const float ends[] = { columns.min[c], columns.max[c] };
+
+			npu_value_range_extend(&seen->tensor->channels[run.offset + c], ends, 2);
+			npu_value_range_extend(&seen->tensor->extremes, ends, 2);
+		}
+		pthread_mutex_unlock(&seen->lock);
+	}
 }
 
 void npu_scheme_observe(struct npu_scheme *scheme, uint32_t index, const float *values)
@@ -109,13 +158,14 @@ void npu_scheme_observe(struct npu_scheme *scheme, uint32_t index, const float *
 	const struct npu_operand *operand = &scheme->graph->operands[index];
 	const size_t count = npu_shape_elements(&operand->shape);
 	struct npu_tensor_facts *tensor = &scheme->tensors[index];
+	struct observation seen = { tensor, values, npu_channel_count(operand),
+				    PTHREAD_MUTEX_INITIALIZER };
 
-	if (!npu_operand_is_real(operand))
+	if (!npu_operand_is_real(operand) || !count)
 		return;
-	if (tensor->role >= NPU_TENSOR_MASK)
-		observe_scores(tensor, values, count, npu_channel_count(operand));
-	else if (tensor->channels)
-		observe_channels(tensor, values, count, npu_channel_count(operand));
+	if (tensor->role >= NPU_TENSOR_MASK || tensor->channels)
+		npu_parallel_for(count / seen.length, (double)count,
+				 tensor->channels ? observe_channels : observe_scores, &seen);
 	else
 		npu_value_range_extend(&tensor->extremes, values, count);
 }

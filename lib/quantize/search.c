@@ -15,7 +15,7 @@
 /* Whatever is widened gets a margin, since other samples will differ. */
 #define AIM 0.9
 /* Past the budget, the aim is only to stay this far below the error that ruins an output. */
-#define MODEST_SHARE 0.92
+#define MODEST_SHARE 0.95
 #define RUINED_SHORTFALL 1.5
 /* Widening may add this share of the plain model's cycles, or these few, whichever is more. */
 #define BUDGET_SHARE 0.3
@@ -113,6 +113,9 @@ static int build_ladder(struct seeker *s, double shortfall)
 	const struct npu_prices prices = {
 		.cycles = { cycles, cycles + count },
 		.host = HOST_CYCLES_IN_BUDGETS * budget(s->search),
+		.affordable = s->search->thrifty ? s->search->plain_cycles + budget(s->search) -
+							   attempt->cycles
+						 : INFINITY,
 		.conversion = 2.0 / attempt->target.columns,
 	};
 	const double allowed = npu_search_allowed_noise(s->search, shortfall);

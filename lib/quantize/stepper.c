@@ -19,44 +19,39 @@ static void find_lifetimes(const struct npu_graph *graph, bool keeps_all,
 	}
 }
 
-static int place_buffers(struct npu_stepper *stepper, bool keeps_all,
-			 struct npu_lifetime *lifetimes, struct npu_diag *diag)
+int npu_stepper_place(struct npu_stepper *stepper, const struct npu_graph *graph, bool keeps_all,
+		      struct npu_diag *diag)
 {
-	const struct npu_graph *graph = stepper->graph;
+	struct npu_lifetime *lifetimes = calloc(graph->operand_count + 1, sizeof(*lifetimes));
 	size_t bytes;
 	int ret;
 
+	*stepper = (struct npu_stepper){ .graph = graph };
+	if (!lifetimes)
+		return npu_diag_no_memory(diag);
 	find_lifetimes(graph, keeps_all, lifetimes);
 	ret = npu_arena_place(lifetimes, graph->operand_count, &bytes, diag);
-	if (ret)
-		return ret;
-
-	stepper->arena = malloc(bytes + 1);
-	stepper->buffers = calloc(graph->operand_count + 1, sizeof(*stepper->buffers));
-	if (!stepper->arena || !stepper->buffers)
-		return npu_diag_no_memory(diag);
-	for (uint32_t i = 0; i < graph->operand_count; i++)
+	if (!ret) {
+		stepper->arena = malloc(bytes + 1);
+		stepper->buffers = calloc(graph->operand_count + 1, sizeof(*stepper->buffers));
+		ret = stepper->arena && stepper->buffers ? 0 : npu_diag_no_memory(diag);
+	}
+	for (uint32_t i = 0; !ret && i < graph->operand_count; i++)
 		stepper->buffers[i] = (char *)stepper->arena + lifetimes[i].offset;
-	return 0;
+	free(lifetimes);
+	return ret;
 }
 
 int npu_stepper_init(struct npu_stepper *stepper, const struct npu_graph *graph, bool keeps_all,
 		     struct npu_diag *diag)
 {
-	struct npu_lifetime *lifetimes;
-	int ret;
+	int ret = npu_stepper_place(stepper, graph, keeps_all, diag);
 
-	*stepper = (struct npu_stepper){ .graph = graph };
-	ret = npu_cpu_create(graph, NULL, &stepper->cpu, diag);
+	ret = ret ?: npu_cpu_create(graph, NULL, &stepper->cpu, diag);
 	if (ret)
 		return ret;
-
 	stepper->scratch = malloc(npu_cpu_scratch_bytes(stepper->cpu) + 1);
-	lifetimes = calloc(graph->operand_count + 1, sizeof(*lifetimes));
-	ret = stepper->scratch && lifetimes ? place_buffers(stepper, keeps_all, lifetimes, diag)
-					    : npu_diag_no_memory(diag);
-	free(lifetimes);
-	return ret;
+	return stepper->scratch ? 0 : npu_diag_no_memory(diag);
 }
 
 void npu_stepper_release(struct npu_stepper *stepper)
@@ -108,4 +103,27 @@ int npu_stepper_step(struct npu_stepper *stepper, struct npu_diag *diag)
 
 	stepper->next += !ret;
 	return ret;
+}
+
+void npu_stepper_load(const struct npu_stepper *stepper, uint32_t index, size_t first, size_t count,
+		      double *values)
+{
+	const struct npu_operand *operand = &stepper->graph->operands[index];
+	const double scale = operand->quant.scale ?: 1, zero = operand->quant.zero_point;
+	const void *data = stepper->buffers[index];
+
+	if (operand->type == NPU_DTYPE_FLOAT32) {
+		for (size_t i = 0; i < count; i++)
+			values[i] = ((const float *)data)[first + i];
+	} else if (operand->type == NPU_DTYPE_INT16) {
+		for (size_t i = 0; i < count; i++)
+			values[i] = (((const int16_t *)data)[first + i] - zero) * scale;
+	} else if (operand->type == NPU_DTYPE_INT8) {
+		for (size_t i = 0; i < count; i++)
+			values[i] = (((const int8_t *)data)[first + i] - zero) * scale;
+	} else {
+		for (size_t i = 0; i < count; i++)
+			values[i] =
+				(npu_element_load(operand->type, data, first + i) - zero) * scale;
+	}
 }

@@ -18,6 +18,9 @@ struct npu_stepper {
 /* With keeps_all, every tensor lasts for good. Release the stepper even if this fails. */
 int npu_stepper_init(struct npu_stepper *stepper, const struct npu_graph *graph, bool keeps_all,
 		     struct npu_diag *diag);
+/* The same, but it makes only the buffers. The caller then runs the operations on them. */
+int npu_stepper_place(struct npu_stepper *stepper, const struct npu_graph *graph, bool keeps_all,
+		      struct npu_diag *diag);
 void npu_stepper_release(struct npu_stepper *stepper);
 
 /*
@@ -28,5 +31,8 @@ void npu_stepper_release(struct npu_stepper *stepper);
 void npu_stepper_start(struct npu_stepper *stepper, const struct npu_graph *given_for,
 		       const void *const *inputs, bool keep_state);
 int npu_stepper_step(struct npu_stepper *stepper, struct npu_diag *diag);
+/* Gives the real values of count elements of an operand, from first on. */
+void npu_stepper_load(const struct npu_stepper *stepper, uint32_t index, size_t first, size_t count,
+		      double *values);
 
 #endif

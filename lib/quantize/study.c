@@ -9,11 +9,13 @@
  */
 #include "quantize/study.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
 #include "base/allocations.h"
 #include "quantize/gradient.h"
+#include "quantize/pieces.h"
 #include "quantize/score.h"
 
 static size_t elements_of(const struct npu_study *study, uint32_t index)
@@ -52,7 +54,8 @@ static void find_judged(struct npu_study *study)
 	}
 }
 
-int npu_study_init(struct npu_study *study, struct npu_scheme *scheme, struct npu_diag *diag)
+int npu_study_init(struct npu_study *study, struct npu_scheme *scheme, bool corrects_drift,
+		   struct npu_diag *diag)
 {
 	struct npu_graph *graph = scheme->graph;
 	struct npu_allocation **pool = &study->allocations;
@@ -72,6 +75,9 @@ int npu_study_init(struct npu_study *study, struct npu_scheme *scheme, struct np
 			return npu_diag_no_memory(diag);
 	}
 	find_judged(study);
+	for (uint32_t i = 0; corrects_drift && i < graph->operand_count; i++)
+		if (scheme->tensors[i].channels && !study->judged[i])
+			study->histograms[i].channels = npu_channel_count(&graph->operands[i]);
 	return npu_stepper_init(&study->stepper, graph, true, diag);
 }
 
@@ -103,23 +109,38 @@ static double sum_of_squares(const float *values, size_t count, double centre)
 	return sum;
 }
 
+struct addition {
+	float *contribution, *gradient;
+	double energies[NPU_MAX_PIECES];
+};
+
+static void add_piece(void *context, size_t piece, size_t first, size_t end)
+{
+	struct addition *addition = context;
+	float *contribution = addition->contribution, *gradient = addition->gradient;
+
+	for (size_t i = first; i < end; i++)
+		contribution[i] = fabsf(contribution[i]) <= FLT_MAX ? contribution[i] : 0;
+	addition->energies[piece] =
+		npu_sum_of_products(contribution + first, contribution + first, end - first);
+	for (size_t i = first; gradient && i < end; i++)
+		gradient[i] += contribution[i];
+}
+
 /* Takes over the contribution, and adds its sum of squares to *energy. */
 static void add_gradient(struct npu_study *study, uint32_t index, float *contribution,
 			 double *energy)
 {
-	const size_t count = elements_of(study, index);
-	float *gradient = study->gradients[index];
+	struct addition addition = { .contribution = contribution,
+				     .gradient = study->gradients[index] };
 
-	for (size_t i = 0; i < count; i++)
-		contribution[i] = isfinite(contribution[i]) ? contribution[i] : 0;
-	*energy += sum_of_squares(contribution, count, 0);
-	if (!gradient) {
+	npu_for_each_piece(elements_of(study, index), add_piece, &addition);
+	for (int piece = 0; piece < NPU_MAX_PIECES; piece++)
+		*energy += addition.energies[piece];
+	if (addition.gradient)
+		free(contribution);
+	else
 		study->gradients[index] = contribution;
-		return;
-	}
-	for (size_t i = 0; i < count; i++)
-		gradient[i] += contribution[i];
-	free(contribution);
 }
 
 /* Follows the measure of score.c: the spread of a sample, or that of all where it has few values.

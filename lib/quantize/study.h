@@ -20,7 +20,8 @@ struct npu_study {
 };
 
 /* The scheme has its first ranges. Release the study even if this fails. */
-int npu_study_init(struct npu_study *study, struct npu_scheme *scheme, struct npu_diag *diag);
+int npu_study_init(struct npu_study *study, struct npu_scheme *scheme, bool corrects_drift,
+		   struct npu_diag *diag);
 void npu_study_release(struct npu_study *study);
 
 /* inputs has the data for each input of the graph. */

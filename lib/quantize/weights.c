@@ -14,9 +14,11 @@
 #include <stdlib.h>
 #include <sys/param.h>
 
+#include "base/parallel.h"
 #include "graph/ops/convolution.h"
 #include "graph/ops/elements.h"
 #include "quantize/alone.h"
+#include "quantize/pieces.h"
 
 #define MAX_BLOCK_COLUMNS 256
 #define ROWS_PER_SAMPLE 128
@@ -30,32 +32,53 @@ static size_t group_columns(const struct npu_convolution *conv)
 	return conv->taps * conv->group_inputs;
 }
 
-/* Copies the window of one output pixel to one row of all blocks, which are stored transposed. */
-static void copy_window(const struct npu_moments *moments, const struct npu_convolution *conv,
-			const float *input, size_t pixel, size_t rows, float *row)
+/* The first channel at one tap of an output pixel's window, or NULL if that is padding. */
+static const float *locate_tap(const struct npu_convolution *conv, const float *input, size_t pixel,
+			       size_t tap)
 {
-	const size_t padded = moments->blocks / conv->groups * moments->block_columns;
-	const size_t channels = conv->groups * conv->group_inputs;
 	const struct npu_window *y = &conv->window[NPU_Y], *x = &conv->window[NPU_X];
-	const int64_t left = (int64_t)(pixel % conv->output[NPU_X]) * x->stride - x->before;
-	const int64_t top =
+	const int64_t place = (int64_t)(pixel % conv->output[NPU_X]) * x->stride - x->before +
+			      (int64_t)(tap % x->size) * x->dilation;
+	const int64_t line =
 		(int64_t)(pixel / conv->output[NPU_X] % conv->output[NPU_Y]) * y->stride -
-		y->before;
+		y->before + (int64_t)(tap / x->size) * y->dilation;
 	const size_t image = pixel / conv->output[NPU_X] / conv->output[NPU_Y];
 
-	for (size_t tap = 0; tap < conv->taps; tap++) {
-		const int64_t line = top + (int64_t)(tap / x->size) * y->dilation;
-		const int64_t place = left + (int64_t)(tap % x->size) * x->dilation;
-		const float *from;
+	if (line < 0 || line >= conv->input[NPU_Y] || place < 0 || place >= conv->input[NPU_X])
+		return NULL;
+	return input + ((image * conv->input[NPU_Y] + line) * conv->input[NPU_X] + place) *
+			       conv->groups * conv->group_inputs;
+}
 
-		if (line < 0 || line >= conv->input[NPU_Y] || place < 0 ||
-		    place >= conv->input[NPU_X])
-			continue;
-		from = input + ((image * conv->input[NPU_Y] + line) * conv->input[NPU_X] + place) *
-				       channels;
-		for (size_t group = 0; group < conv->groups; group++)
-			for (size_t c = 0; c < conv->group_inputs; c++)
-				row[(group * padded + c * conv->taps + tap) * rows] = *from++;
+/* The windows of some output pixels, with one row for each. They are stored by column. */
+struct gathering {
+	struct npu_moments *moments;
+	const struct npu_convolution *conv;
+	const float *input;
+	size_t rows, pixels[ROWS_PER_SAMPLE];
+	float ones[ROWS_PER_SAMPLE];
+	float *windows;
+};
+
+static void gather_channels(void *context, size_t first, size_t end)
+{
+	const struct gathering *g = context;
+	const struct npu_convolution *conv = g->conv;
+	const size_t padded = g->moments->blocks / conv->groups * g->moments->block_columns;
+	const float *sources[ROWS_PER_SAMPLE];
+
+	for (size_t tap = 0; tap < conv->taps; tap++) {
+		for (size_t row = 0; row < g->rows; row++)
+			sources[row] = locate_tap(conv, g->input, g->pixels[row], tap);
+		for (size_t channel = first; channel < end; channel++) {
+			const size_t column = channel / conv->group_inputs * padded +
+					      channel % conv->group_inputs * conv->taps + tap;
+			float *values = g->windows + column * g->rows;
+
+			for (size_t row = 0; row < g->rows; row++)
+				values[row] = sources[row] ? sources[row][channel] : 0;
+			g->moments->sums[column] += npu_sum_of_products(values, g->ones, g->rows);
+		}
 	}
 }
 
@@ -75,6 +98,7 @@ int npu_moments_add(struct npu_moments *moments, const struct npu_graph *graph,
 		    const struct npu_operation *op, const float *input, struct npu_diag *diag)
 {
 	struct npu_convolution conv;
+	struct gathering gathering = { .moments = moments, .conv = &conv, .input = input };
 	size_t pixels, rows, columns;
 	float *windows, *products;
 	int err;
@@ -98,18 +122,19 @@ int npu_moments_add(struct npu_moments *moments, const struct npu_graph *graph,
 		size_t first = (uint64_t)row * pixels / rows;
 		size_t stretch = (uint64_t)(row + 1) * pixels / rows - first;
 
-		copy_window(moments, &conv, input, first + nrand48(moments->random_state) % stretch,
-			    rows, windows + row);
+		gathering.pixels[row] = first + nrand48(moments->random_state) % stretch;
+		gathering.ones[row] = 1;
 	}
+	gathering.rows = rows;
+	gathering.windows = windows;
+	npu_parallel_for(conv.groups * conv.group_inputs, 2 * (double)(columns * rows),
+			 gather_channels, &gathering);
 	err = npu_multiply_matrices((struct npu_product_shape){ moments->blocks,
 								moments->block_columns, rows,
 								moments->block_columns, true },
 				    windows, windows, products, diag);
 	for (size_t i = 0; i < columns * moments->block_columns; i++)
 		moments->products[i] += products[i];
-	for (size_t column = 0; column < columns; column++)
-		for (size_t row = 0; row < rows; row++)
-			moments->sums[column] += windows[column * rows + row];
 	moments->rows += rows;
 	free(windows);
 	return err;
@@ -128,7 +153,12 @@ struct block {
 	double *means, *variances;
 	double *covariance;
 	float *feedback; /* U */
-	float *pushes;	 /* what the errors so far add to each later weight */
+
+	/* The layer, and the first of its outputs that read these columns. */
+	struct npu_layer_facts *layer;
+	const float *weights;
+	size_t first_output, output_stride;
+	double *noises; /* by output: the variance of the error that is left in its results */
 };
 
 /* Few rows show correlations that are not there, so the diagonal grows as they get fewer. */
@@ -154,6 +184,7 @@ static void factorize(struct block *block)
 {
 	const size_t n = block->columns;
 	double *c = block->covariance, mean = 0;
+	float column[MAX_BLOCK_COLUMNS];
 
 	for (size_t i = 0; i < n; i++)
 		mean += c[i * n + i] / (double)n;
@@ -168,11 +199,10 @@ static void factorize(struct block *block)
 		for (size_t i = 0; i < j; i++)
 			block->feedback[i * n + j] = usable ? (float)(c[i * n + j] / variance) : 0;
 		for (size_t i = 0; usable && i < j; i++)
-			block->pushes[i] = (float)c[i * n + j];
+			column[i] = (float)c[i * n + j];
 		for (size_t i = 0; usable && i < j; i++)
 			for (size_t k = i; k < j; k++)
-				c[i * n + k] -=
-					(double)block->feedback[i * n + j] * block->pushes[k];
+				c[i * n + k] -= (double)block->feedback[i * n + j] * column[k];
 	}
 }
 
@@ -181,11 +211,10 @@ static double round_block(const struct block *block, const float *weights, float
 			  int8_t *stored, float *bias)
 {
 	const size_t n = block->columns;
-	float *restrict pushes = block->pushes;
+	/* What the errors so far add to each later weight. */
+	float pushes[MAX_BLOCK_COLUMNS] = { 0 };
 	double variance = 0, mean = 0;
 
-	for (size_t j = 0; j < n; j++)
-		pushes[j] = 0;
 	for (size_t i = 0; i < n; i++) {
 		const float *restrict feedback = block->feedback + i * n;
 		const float exact = weights[block->offsets[i]] / scale, wanted = exact + pushes[i];
@@ -205,28 +234,43 @@ static double round_block(const struct block *block, const float *weights, float
 	return variance * scale * scale;
 }
 
+static void round_outputs(void *context, size_t first, size_t end)
+{
+	const struct block *block = context;
+	struct npu_layer_facts *layer = block->layer;
+
+	for (size_t o = block->first_output + first; o < block->first_output + end; o++)
+		block->noises[o] += round_block(
+			block, block->weights + o * block->output_stride, layer->scales[o],
+			layer->weights + o * block->output_stride, &layer->bias[o]);
+}
+
 static int round_with_feedback(struct npu_layer_facts *layer, const struct npu_convolution *conv,
 			       const float *weights, const struct npu_moments *moments,
 			       struct npu_diag *diag)
 {
 	const size_t pitch = moments->block_columns, group_blocks = moments->blocks / conv->groups;
-	double *doubles = calloc(pitch + 2, pitch * sizeof(double));
-	float *floats = calloc(pitch + 1, pitch * sizeof(float));
+	const size_t outputs = conv->groups * conv->group_outputs;
+	double *doubles = calloc((pitch + 2) * pitch + outputs, sizeof(double));
+	float *floats = calloc(pitch, pitch * sizeof(float));
 	size_t *offsets = calloc(pitch, sizeof(*offsets));
 	const bool ready = doubles && floats && offsets;
 
 	for (size_t index = 0; ready && index < moments->blocks; index++) {
 		const size_t first = index % group_blocks * pitch;
-		const size_t first_output = index / group_blocks * conv->group_outputs;
 		struct block block = {
 			.columns =
 				MIN(pitch, group_columns(conv) - MIN(first, group_columns(conv))),
 			.offsets = offsets,
-			.means = doubles,
-			.variances = doubles + pitch,
-			.covariance = doubles + 2 * pitch,
-			.pushes = floats,
-			.feedback = floats + pitch,
+			.noises = doubles,
+			.means = doubles + outputs,
+			.variances = doubles + outputs + pitch,
+			.covariance = doubles + outputs + 2 * pitch,
+			.feedback = floats,
+			.layer = layer,
+			.weights = weights,
+			.first_output = index / group_blocks * conv->group_outputs,
+			.output_stride = conv->output_stride,
 		};
 
 		for (size_t i = 0; i < block.columns; i++)
@@ -234,11 +278,13 @@ static int round_with_feedback(struct npu_layer_facts *layer, const struct npu_c
 				     (first + i) % conv->taps * conv->tap_stride;
 		find_covariance(&block, moments, index);
 		factorize(&block);
-		for (size_t o = first_output; o < first_output + conv->group_outputs; o++)
-			layer->weight_noise += round_block(
-				&block, weights + o * conv->output_stride, layer->scales[o],
-				layer->weights + o * conv->output_stride, &layer->bias[o]);
+		npu_parallel_for(conv->group_outputs,
+				 (double)(conv->group_outputs * pitch * pitch) /
+					 NPU_MULTIPLIES_PER_STEP,
+				 round_outputs, &block);
 	}
+	for (size_t o = 0; ready && o < outputs; o++)
+		layer->weight_noise += doubles[o];
 	free(offsets);
 	free(floats);
 	free(doubles);

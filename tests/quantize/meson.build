@@ -3,7 +3,7 @@ test('npu quantize', debian_python,
   args: [files('test_quantize.py'), npu_cli, fashion, sim_targets.length() > 0 ? 'sim' : 'cpu'],
   depends: sim_targets, suite: 'quantize', timeout: 600)
 foreach name : ['samples', 'verdict', 'methods', 'forms', 'eval']
-  test('npu quantize: ' + name, debian_python, args: files('test_' + name + '.py'),
+  test('npu quantize ' + name, debian_python, args: files('test_' + name + '.py'),
        env: tool_environment, depends: npu_cli, suite: 'quantize', timeout: 600)
 endforeach
 

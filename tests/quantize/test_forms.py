@@ -138,16 +138,17 @@ class FormsTest(QuantizeCase):
                 self.assertGreater(self.figures(model, "new.npz")["cosine"], 0.995)
 
     def test_an_embedding_has_8_bits_and_a_scale_for_each_row(self):
-        net = Net()
         rows = self.normal(2000, 64) * np.geomspace(1, 1e-4, 2000)[:, None]
-        ids, options = net.input([1, 4], "int32"), table("GatherOptions")
-        y = net.apply("GATHER", net.floats(rows), ids, shape=[1, 4, 64], options=options)
-        model = self.store(net, y)
-        self.verdict(model, np.int32([[0, 1, 2, 3], [4, 5, 6, 7]]))
-        self.assertLess(self.result.stat().st_size, model.stat().st_size / 3)
-        self.assertGreater(
-            self.figures(model, np.int32([[1999, 1998, 1990, 1900]]))["cosine"], 0.999
-        )
+        for operator in "GATHER", "EMBEDDING_LOOKUP":
+            net = Net()
+            inputs, options = [net.floats(rows), net.input([4], "int32")], table("GatherOptions")
+            if operator == "EMBEDDING_LOOKUP":
+                inputs, options = inputs[::-1], None
+            model = self.store(net, net.apply(operator, *inputs, shape=[4, 64], options=options))
+            self.verdict(model, np.int32([[0, 1, 2, 3], [4, 5, 6, 7]]))
+            self.assertLess(self.result.stat().st_size, model.stat().st_size / 3)
+            last_rows = np.int32([[1999, 1998, 1990, 1900]])
+            self.assertGreater(self.figures(model, last_rows)["cosine"], 0.999)
 
 
 if __name__ == "__main__":

@@ -83,6 +83,17 @@ class EightBitsTest(QuantizeCase):
             plain = self.verdict(model, samples, "--plain", status=1)["outputs"][0]["error"]
             self.assertLess(self.verdict(model, samples)["outputs"][0]["error"], plain / 5)
 
+    def test_a_value_that_is_always_rounded_one_way_leaves_no_offset(self):
+        """Every channel rests at 0.45 of a step, apart from a few spikes of 255 steps."""
+        net = Net()
+        x = net.project(net.source(1, 256, 64), np.eye(64), bias=0.45 / 255)
+        model = self.store(net, net.project(x, np.ones((8, 64))))
+        samples, errors = np.float32(self.normal(16, 256, 64) > 2.6), []
+        for options in ["--plain"], ["--precision", "*=int8"]:
+            report = self.verdict(model, samples, "--accept-loss", *options)
+            errors.append(report["outputs"][0]["error"])
+        self.assertLess(errors[1], errors[0] / 5)
+
 
 class WidthsTest(QuantizeCase):
     def setUp(self):
@@ -155,12 +166,17 @@ class WidthsTest(QuantizeCase):
         self.assertGreater(len(files), 3)
         self.assertFalse(self.verdict(model, self.samples[:31])["held_out"])
 
-    def test_the_same_inputs_give_the_same_file(self):
-        files = set()
-        for _ in range(2):
-            self.verdict(self.model, self.samples)
-            files.add(self.result.read_bytes())
-        self.assertEqual(len(files), 1)
+    def test_the_same_inputs_give_the_same_file_on_any_number_of_threads(self):
+        """The tensors are large enough to be shared out."""
+        net = Net()
+        x = net.project(net.source(1, 384, 128), net.weights(300, 128))
+        model = self.store(net, net.project(net.apply("GELU", x), net.weights(64, 300)))
+        samples, results = self.normal(8, 384, 128), []
+        for threads in 1, 2, 3:
+            report = self.verdict(model, samples, "--goal", 0.99985, "--threads", threads)
+            results.append((report, self.result.read_bytes()))
+        self.assertGreater(report["cycles"], report["plain_cycles"])
+        self.assertTrue(results[0] == results[1] == results[2])
 
     def test_the_report_leads_with_the_verdict_and_fits_a_terminal(self):
         lines = self.quantize(self.model, self.samples).stdout.splitlines()
