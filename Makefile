@@ -86,6 +86,11 @@ test-onnx: test-build onnx-models ## Compare ONNX models with PyTorch and ONNX R
 	$(PYTORCH) tests/onnx/test_against_runtime.py
 	ONNX_MODELS=$(CACHE)/onnx $(PYTORCH) tests/onnx/test_trained.py
 
+test-accuracy: test-build onnx-models tensorflow ## Quantise trained models, and compare with other tools (ARGS=--help)
+	@scripts/install-packages accuracy
+	@scripts/install-venv quantizers tests/quantize/trained/requirements.txt
+	$(CACHE)/quantizers/bin/python -B tests/quantize/trained/accuracy.py $(NPU) $(CACHE) $(ARGS)
+
 test-arm64: ## Run the graph's and the CPU back end's tests on arm64, under qemu-user
 	@$(MAKE) --no-print-directory cross ARCH=arm64
 	meson test -C $(BUILD)/arm64 --print-errorlogs --num-processes $(JOBS) \

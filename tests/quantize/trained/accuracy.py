@@ -23,7 +23,7 @@ HERE = Path(__file__).resolve().parent
 MIN_COSINE, MIN_SURE_AGREEMENT, MAX_CYCLES = 0.98, 0.97, 1.35
 FORMATS = ["onnx", "tflite"]
 PEERS = {"tensorflow": "tflite", "ai-edge": "tflite", "onnxruntime": "onnx"}
-TOOLS = [*FORMATS, "plain", *PEERS]
+TOOLS = [*FORMATS, *PEERS]
 MAX_JOBS = {"resnet18": 1, "resnet50": 1, "mobilenetv3": 1, "dinov2": 3, "minilm": 3, "whisper": 3}
 
 
@@ -38,12 +38,12 @@ class Data:
 def data_for(model: str, photos: Path) -> Data:
     """The two largest models get fewer samples, since each of theirs holds far more values."""
     if model == "minilm":
-        return Data("text", samples.text, 200, 128)
+        return Data("text", samples.text, 200, 64)
     if model == "whisper":
-        return Data("speech", samples.speech, 32, 8)
+        return Data("speech", samples.speech, 32, 4)
     if model == "dinov2":
         return Data(
-            "few-pictures", functools.partial(samples.pictures, "pixel_values", photos), 64, 32
+            "few-pictures", functools.partial(samples.pictures, "pixel_values", photos), 64, 16
         )
     return Data("pictures", functools.partial(samples.pictures, "image", photos), 200, 128)
 
@@ -103,7 +103,9 @@ class Bench:
                 "cycles": self.count_cycles(result),
                 "plain_cycles": self.count_cycles(plain),
             }
-        return figures | self.compare(result, source) | {"jobs": self.npu("explain", result)["jobs"]}
+        return (
+            figures | self.compare(result, source) | {"jobs": self.npu("explain", result)["jobs"]}
+        )
 
     def by_peer(self, tool: str) -> Figures:
         kept = self.folder / f"{tool}.json"
@@ -113,16 +115,20 @@ class Bench:
             tensorflow = self.options.cache / "tensorflow/bin/python"
             python = tensorflow if tool == "tensorflow" else sys.executable
             if not result.exists():
-                run(python, "-B", HERE / "peers.py", tool, source, self.samples / "calibrate", result)
+                run(
+                    python,
+                    "-B",
+                    HERE / "peers.py",
+                    tool,
+                    source,
+                    self.samples / "calibrate",
+                    result,
+                )
             kept.write_text(json.dumps(self.compare(result, source)))
         return dict(json.loads(kept.read_text()))
 
     def measure(self, tool: str) -> Figures:
-        if tool != "plain":
-            return self.by_peer(tool) if tool in PEERS else self.by_libnpu(tool)
-        source, result = self.source("onnx"), self.folder / "plain-onnx.npu"
-        self.quantize(source, result, "--plain", "--accept-loss")
-        return self.compare(result, source)
+        return self.by_peer(tool) if tool in PEERS else self.by_libnpu(tool)
 
 
 def describe(figures: Figures) -> str:

@@ -14,15 +14,40 @@ import numpy as np
 
 Samples = list[dict[str, Any]]
 
+FLOAT32, PADV2 = 0, 60  # in TFLite's schema
+
+
+def make_finite(model: Any) -> None:
+    """TensorFlow's quantiser crashes on the lowest floats, so they get the kindest stand-ins.
+
+    A max pool after a ReLU can be padded with 0, and -30 is enough to hide an attention score.
+    """
+    graph = model.subgraphs[0]
+    codes = [code.builtinCode for code in model.operatorCodes]
+    paddings = {op.inputs[2] for op in graph.operators if codes[op.opcodeIndex] == PADV2}
+    for index, tensor in enumerate(graph.tensors):
+        buffer = model.buffers[tensor.buffer]
+        if tensor.type == FLOAT32 and buffer.data is not None:
+            values = buffer.data.view(np.float32).copy()
+            values[values < -1e30] = 0 if index in paddings else -30
+            buffer.data = values.view(np.uint8)
+
 
 def tensorflow(model: str, samples: Samples, result: str) -> None:
     """These are the two steps that TFLiteConverter takes once it has a float model."""
     from tensorflow.lite.python import convert
     from tensorflow.lite.python.optimize import calibrator
+    from tensorflow.lite.tools import flatbuffer_utils
 
-    calibrated = calibrator.Calibrator(
-        calibrator.add_intermediate_tensors(Path(model).read_bytes())
-    ).calibrate(lambda: iter(samples))
+    # TensorFlow does not quantise weights that lie behind the FlatBuffer, as litert-torch's do.
+    inlined = flatbuffer_utils.read_model(model)
+    for buffer in inlined.buffers:
+        if isinstance(buffer.data, bytes | bytearray):
+            buffer.data = np.frombuffer(buffer.data, np.uint8)
+    make_finite(inlined)
+    content = flatbuffer_utils.convert_object_to_bytearray(inlined)
+    tool = calibrator.Calibrator(calibrator.add_intermediate_tensors(content))
+    calibrated = tool.calibrate(lambda: iter(samples))
     Path(result).write_bytes(convert.mlir_quantize(calibrated))
 
 
