@@ -36,6 +36,7 @@ library_sources += files(
   'lower/move.c',
   'lower/movement.c',
   'lower/norm.c',
+  'lower/parabola.c',
   'lower/partial_sums.c',
   'lower/partition.c',
   'lower/picks.c',

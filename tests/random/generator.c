@@ -351,7 +351,9 @@ struct npu_graph *generator_make_graph(struct generator *generator)
 	for (uint32_t i = 0; i < graph->operation_count; i++) {
 		uint32_t operand = graph->operations[i].outputs[0];
 
-		if (!is_read(graph, operand) || one_in(generator, 8))
+		/* Only the CPU can write the floats within a pair. */
+		if (graph->operands[operand].type != NPU_DTYPE_FLOAT32 &&
+		    (!is_read(graph, operand) || one_in(generator, 8)))
 			outputs[output_count++] = operand;
 	}
 	must_add(npu_graph_set_ports(graph, generator->inputs, generator->input_count, outputs,

@@ -282,8 +282,7 @@ static void make_reduction(struct generator *generator, struct draft *draft)
 	int last = first == 1 && !one_in(generator, 4) ? 2 : generator_between(generator, first, 3);
 	double count = 1;
 
-	draft->op.type =
-		types[generator_between(generator, 0, COUNT_OF(types) - 1 - reads_halves(draft))];
+	draft->op.type = types[generator_between(generator, 0, COUNT_OF(types) - 1)];
 	draft->op.attr.keep_dims = 1;
 	for (int axis = first; axis <= last; axis++) {
 		if (axis > first && axis < last && !one_in(generator, 3))
@@ -407,7 +406,7 @@ static void make_unary(struct generator *generator, struct draft *draft)
 						  NPU_OP_LEAKY_RELU, NPU_OP_RELU };
 
 	draft->op.type = types[generator_between(generator, 0, COUNT_OF(types) - 1)];
-	if (reads_halves(draft) && draft->op.type == NPU_OP_HARD_SWISH)
+	if (reads_halves(draft) && draft->op.type == NPU_OP_RELU && one_in(generator, 2))
 		draft->op.type = NPU_OP_RELU_N1_TO_1;
 	draft->op.attr.alpha = 0.1F;
 	requantize(generator, draft, near(generator, draft->x.quant.scale, 1));
@@ -442,9 +441,8 @@ static void make_resize(struct generator *generator, struct draft *draft)
 	struct npu_attributes *attr = &draft->op.attr;
 	int32_t *dims = draft->output.shape.dims;
 
-	draft->op.type = one_in(generator, 2) && !reads_halves(draft)
-				 ? NPU_OP_RESIZE_BILINEAR
-				 : NPU_OP_RESIZE_NEAREST_NEIGHBOR;
+	draft->op.type =
+		one_in(generator, 2) ? NPU_OP_RESIZE_BILINEAR : NPU_OP_RESIZE_NEAREST_NEIGHBOR;
 	attr->align_corners = one_in(generator, 3);
 	attr->half_pixel_centers = !attr->align_corners && one_in(generator, 2);
 	for (int axis = 1; axis <= 2; axis++) {

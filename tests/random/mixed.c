@@ -190,6 +190,41 @@ static struct npu_operation operation_of(enum npu_op_type type)
 	return op;
 }
 
+static void make_prelu(struct generator *generator, struct draft *draft)
+{
+	struct npu_shape shape = NPU_SHAPE(one_in(generator, 4) ? 1 : draft->x.shape.dims[3]);
+	float scale = near(generator, 0.5 / (double)npu_dtype_max(draft->x.type), 2);
+
+	draft->op.type = NPU_OP_PRELU;
+	draft->inputs[draft->op.input_count++] =
+		add_random_constant(generator, bytes_like(generator, shape, scale));
+	draft->output =
+		bytes_like(generator, draft->x.shape, near(generator, draft->x.quant.scale, 1));
+}
+
+/* As TensorFlow's converter writes an operation that it has no 16-bit kernel for. */
+static void make_float_pair(struct generator *generator, struct draft *draft)
+{
+	static const enum npu_op_type types[] = { NPU_OP_HARD_SWISH, NPU_OP_SQUARE, NPU_OP_NEG,
+						  NPU_OP_REVERSE_V2 };
+	const struct npu_operand floats = { .type = NPU_DTYPE_FLOAT32, .shape = draft->x.shape };
+	struct npu_operation op =
+		operation_of(types[generator_between(generator, 0, COUNT_OF(types) - 1)]);
+	double scale = draft->x.quant.scale;
+
+	op.attr.axes = 1 << generator_between(generator, 0, 3);
+	draft->inputs[0] = add_step(
+		generator, op,
+		add_step(generator, operation_of(NPU_OP_DEQUANTIZE), draft->inputs[0], floats),
+		floats);
+	draft->op.type = NPU_OP_QUANTIZE;
+	if (op.type == NPU_OP_SQUARE)
+		scale *= scale * (double)npu_dtype_max(draft->x.type);
+	if (op.type == NPU_OP_SQUARE || (op.type != NPU_OP_REVERSE_V2 && one_in(generator, 2)))
+		draft->output = bytes_like(generator, draft->x.shape,
+					   near(generator, fmin(fmax(scale, 1e-12), 1e12), 1));
+}
+
 static uint32_t add_binary_step(struct generator *generator, struct npu_operation op, uint32_t left,
 				uint32_t right, struct npu_operand result)
 {
@@ -322,8 +357,9 @@ static void make_attention(struct generator *generator, struct draft *draft)
 void make_math(struct generator *generator, uint64_t family, struct draft *draft)
 {
 	static void (*const makers[])(struct generator *, struct draft *) = {
-		make_softmax,  make_softmax,	make_norm,	 make_norm,	 make_function,
-		make_function, make_requantize, make_projection, make_attention,
+		make_softmax,	make_softmax,  make_norm,	make_norm,
+		make_function,	make_function, make_requantize, make_projection,
+		make_attention, make_prelu,    make_float_pair,
 	};
 
 	makers[family % COUNT_OF(makers)](generator, draft);

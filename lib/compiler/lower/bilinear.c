@@ -17,10 +17,10 @@ static int32_t source_at(const struct npu_lowering *lowering, int axis, int32_t 
 	enum npu_dtype type = lowering->input->type;
 	struct npu_resize_taps taps = npu_bilinear_taps(lowering, axis, index);
 	float weight =
-		type == NPU_DTYPE_INT8 ? (float)taps.weight / 1024 * ONE : taps.fraction * ONE;
+		type == NPU_DTYPE_UINT8 ? taps.fraction * ONE : (float)taps.weight / 1024 * ONE;
 
 	*key = (int32_t)weight;
-	if ((float)*key != weight && (type != NPU_DTYPE_INT8 || taps.upper != taps.lower))
+	if ((float)*key != weight && (type == NPU_DTYPE_UINT8 || taps.upper != taps.lower))
 		*key = -1;
 	else if (taps.upper == taps.lower)
 		*key = 0;
@@ -74,7 +74,7 @@ static bool check_bilinear(const struct npu_lowering *lowering)
 	if (axis)
 		return npu_decline(
 			lowering,
-			"resizing %d to %d samples between the sixteenths of a pixel, which for uint8 takes floats",
+			"resizing %d to %d samples between the sixteenths of a pixel, which only int8 may",
 			lowering->input->shape.dims[axis], lowering->output->shape.dims[axis]);
 	return npu_check_limit(lowering, "the number of regular pieces", count_parts(lowering),
 			       NPU_MAX_PARTS);
@@ -90,7 +90,7 @@ static void lower_sixteenths(struct npu_lowering *lowering)
 	struct npu_index_map row_map = sources_of(lowering, 1),
 			     column_map = sources_of(lowering, 2);
 	const struct npu_progression *columns = npu_find_progressions(lowering, &column_map);
-	struct npu_arithmetic *arithmetic = npu_arithmetic_create(lowering, NPU_METHOD_DEPTHWISE);
+	struct npu_arithmetic *arithmetic = npu_arithmetic_of(lowering, NPU_METHOD_DEPTHWISE);
 	const int32_t *in = lowering->input->shape.dims;
 	struct npu_part part = {
 		.arithmetic = arithmetic,
@@ -101,8 +101,6 @@ static void lower_sixteenths(struct npu_lowering *lowering)
 	struct npu_layer *layer = npu_begin_layer(lowering, part.out.map);
 	struct npu_filter filter = { .row_stride = 2, .column_stride = 1 };
 
-	arithmetic->a.is_signed = arithmetic->out.is_signed =
-		lowering->input->type == NPU_DTYPE_INT8;
 	arithmetic->a.zero_point = arithmetic->out.zero_point =
 		npu_unsigned_value(lowering->input, 0);
 	for (const struct npu_progression *y = npu_find_progressions(lowering, &row_map); y->count;

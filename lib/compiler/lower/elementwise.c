@@ -62,19 +62,26 @@ void npu_complement_results(struct npu_lowering *lowering)
 	layers->items[layers->count - 1]->table = table;
 }
 
-struct npu_storage *npu_complement(struct npu_lowering *lowering, struct npu_storage *from,
-				   int32_t rows)
+void npu_complement_into(struct npu_lowering *lowering, struct npu_storage *from,
+			 struct npu_storage *to, int32_t rows)
 {
 	struct npu_channels in = { npu_map_dense(lowering->compiler, from, rows), 1, 0 };
-	struct npu_channels out = { npu_map_scratch(lowering->compiler, rows, in.map->row_bytes), 1,
-				    0 };
+	struct npu_channels out = { npu_map_dense(lowering->compiler, to, rows), 1, 0 };
 
 	npu_add_layer(lowering,
 		      npu_pointwise_part(npu_arithmetic_create(lowering, NPU_METHOD_SUM),
 					 (struct npu_grid){ rows, in.map->row_bytes, 1 }, in, out),
 		      1);
 	npu_complement_results(lowering);
-	return out.map->storage;
+}
+
+struct npu_storage *npu_complement(struct npu_lowering *lowering, struct npu_storage *from,
+				   int32_t rows)
+{
+	struct npu_storage *to = npu_storage_create(lowering->compiler, from->bytes);
+
+	npu_complement_into(lowering, from, to, rows);
+	return to;
 }
 
 struct term {

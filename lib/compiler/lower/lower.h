@@ -48,7 +48,8 @@ extern const struct npu_lowerer npu_lower_conv, npu_lower_depthwise, npu_lower_t
 /* These need the math unit. */
 extern const struct npu_lowerer npu_lower_softmax, npu_lower_norm, npu_lower_sum_of_halves,
 	npu_lower_product_of_halves, npu_lower_extremum_of_halves, npu_lower_squared_difference,
-	npu_lower_requantize, npu_lower_rectifier, npu_lower_curve, npu_lower_sigmoid;
+	npu_lower_requantize, npu_lower_rectifier, npu_lower_prelu_of_halves, npu_lower_curve,
+	npu_lower_sigmoid, npu_lower_parabola;
 
 extern const struct npu_lowerer npu_lower_extremum, npu_lower_arg_max, npu_lower_picks;
 
@@ -183,6 +184,8 @@ void npu_reduce_images(struct npu_lowering *lowering, const struct npu_arithmeti
 /* A copy, in so many rows, with every bit inverted. That reverses the order of the values. */
 struct npu_storage *npu_complement(struct npu_lowering *lowering, struct npu_storage *from,
 				   int32_t rows);
+void npu_complement_into(struct npu_lowering *lowering, struct npu_storage *from,
+			 struct npu_storage *to, int32_t rows);
 /* Has the last layer invert every bit of its results. */
 void npu_complement_results(struct npu_lowering *lowering);
 /* Makes a map in which each channel of the grid stands so many times in a row. */

@@ -127,6 +127,26 @@ struct npu_channels npu_math_record(const struct npu_math_draft *math, struct np
 	return output;
 }
 
+bool npu_check_unary_math(const struct npu_lowering *lowering)
+{
+	return npu_check_math(lowering) && npu_check_numbers(lowering, lowering->input) &&
+	       npu_check_numbers(lowering, lowering->output);
+}
+
+struct npu_math_draft npu_math_begin_unary(struct npu_lowering *lowering)
+{
+	return npu_math_begin(lowering, lowering->input, lowering->output);
+}
+
+void npu_math_end_unary(const struct npu_math_draft *math)
+{
+	struct npu_lowering *lowering = math->lowering;
+
+	npu_math_map(math, npu_grid_of(npu_shape_of(lowering, lowering->input)),
+		     npu_channels_of(lowering, lowering->input), (struct npu_channels){ 0 },
+		     npu_channels_of(lowering, lowering->output));
+}
+
 bool npu_check_lines(const struct npu_lowering *lowering)
 {
 	return npu_check_math(lowering) && npu_check_numbers(lowering, lowering->input) &&

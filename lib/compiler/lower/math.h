@@ -70,6 +70,11 @@ void npu_math_map(const struct npu_math_draft *math, struct npu_grid grid,
 struct npu_channels npu_math_record(const struct npu_math_draft *math, struct npu_grid grid,
 				    struct npu_channels input, struct npu_channels records);
 
+/* For operations that make each output from the same element of their first input. */
+bool npu_check_unary_math(const struct npu_lowering *lowering);
+struct npu_math_draft npu_math_begin_unary(struct npu_lowering *lowering);
+void npu_math_end_unary(const struct npu_math_draft *math);
+
 /* For operations on the lines along one axis. Those are pixels, if need be by transposing. */
 
 struct npu_pixel_lines {

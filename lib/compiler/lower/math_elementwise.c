@@ -128,47 +128,38 @@ static void lower_squared_difference(struct npu_lowering *lowering)
 
 const struct npu_lowerer npu_lower_squared_difference = { check_binary, lower_squared_difference };
 
-static bool check_unary(const struct npu_lowering *lowering)
-{
-	return npu_check_math(lowering) && npu_check_numbers(lowering, lowering->input) &&
-	       npu_check_numbers(lowering, lowering->output);
-}
-
-static struct npu_math_draft begin_unary(struct npu_lowering *lowering)
-{
-	return npu_math_begin(lowering, lowering->input, lowering->output);
-}
-
-static void end_unary(const struct npu_math_draft *math)
-{
-	struct npu_lowering *lowering = math->lowering;
-
-	npu_math_map(math, npu_grid_of(npu_shape_of(lowering, lowering->input)),
-		     npu_channels_of(lowering, lowering->input), (struct npu_channels){ 0 },
-		     npu_channels_of(lowering, lowering->output));
-}
-
 static void lower_requantize(struct npu_lowering *lowering)
 {
-	struct npu_math_draft math = begin_unary(lowering);
+	struct npu_math_draft math = npu_math_begin_unary(lowering);
 
 	npu_math_finish(&math,
 			npu_rescaling(npu_rescale_requantize(lowering->input, lowering->output)));
-	end_unary(&math);
+	npu_math_end_unary(&math);
 }
 
-const struct npu_lowerer npu_lower_requantize = { check_unary, lower_requantize };
+const struct npu_lowerer npu_lower_requantize = { npu_check_unary_math, lower_requantize };
 
-/* ABS and LEAKY_RELU start from the sign, which is -1 or 0. */
+/* R becomes -1 below 0 and otherwise 0, and V the input. */
+static const struct npu_instruction sign = { .factor = 1, .shift = 31, .floors = 1, .keeps = 1 };
+static const struct npu_instruction times_input = { .x = NPU_X_V, .y = NPU_Y_R };
+
+/* R becomes the result for the input's part above 0, and V the negated part below. */
+static void add_upper_branch(const struct npu_math_draft *math)
+{
+	const struct npu_lowering *lowering = math->lowering;
+
+	npu_math_add(math, sign);
+	npu_math_add(math, times_input);
+	npu_math_add(math, (struct npu_instruction){ .factor = 1, .z = NPU_Z_V, .keeps = 1 });
+	npu_math_finish(math,
+			npu_rescaling(npu_rescale_rectifier(lowering->input, lowering->output)));
+}
+
 static void lower_rectifier(struct npu_lowering *lowering)
 {
-	static const struct npu_instruction sign = {
-		.factor = 1, .shift = 31, .floors = 1, .keeps = 1
-	};
-	static const struct npu_instruction times_input = { .x = NPU_X_V, .y = NPU_Y_R };
 	const struct npu_operand *input = lowering->input, *output = lowering->output;
 	struct npu_instruction rescaling = npu_rescaling(npu_rescale_rectifier(input, output));
-	struct npu_math_draft math = begin_unary(lowering);
+	struct npu_math_draft math = npu_math_begin_unary(lowering);
 	struct npu_range range;
 
 	if (lowering->op->type == NPU_OP_ABS) {
@@ -177,12 +168,7 @@ static void lower_rectifier(struct npu_lowering *lowering)
 		npu_math_add(&math, times_input);
 		npu_math_finish(&math, rescaling);
 	} else if (lowering->op->type == NPU_OP_LEAKY_RELU) {
-		npu_math_add(&math, sign);
-		npu_math_add(&math, times_input);
-		/* R becomes the part above 0, and V the negated part below. */
-		npu_math_add(&math,
-			     (struct npu_instruction){ .factor = 1, .z = NPU_Z_V, .keeps = 1 });
-		npu_math_finish(&math, rescaling);
+		add_upper_branch(&math);
 		rescaling = negated(npu_rescaling(npu_rescale_leak(lowering->graph, lowering->op)));
 		rescaling.x = NPU_X_V;
 		rescaling.z = NPU_Z_R;
@@ -193,16 +179,49 @@ static void lower_rectifier(struct npu_lowering *lowering)
 		math.arithmetic->max = npu_unsigned_value(output, range.max);
 		npu_math_finish(&math, rescaling);
 	}
-	end_unary(&math);
+	npu_math_end_unary(&math);
 }
 
-const struct npu_lowerer npu_lower_rectifier = { check_unary, lower_rectifier };
+const struct npu_lowerer npu_lower_rectifier = { npu_check_unary_math, lower_rectifier };
+
+static bool check_prelu(const struct npu_lowering *lowering)
+{
+	const struct npu_operand *slopes = second_input(lowering);
+
+	if (!slopes->data || !npu_shape_equal(&lowering->input->shape, &lowering->output->shape) ||
+	    npu_shape_elements(&slopes->shape) != (size_t)npu_grid_of(&slopes->shape).channels)
+		return npu_decline(lowering, "its slopes are not one constant for each channel");
+	return npu_check_unary_math(lowering) && npu_check_numbers(lowering, slopes);
+}
+
+static void lower_prelu(struct npu_lowering *lowering)
+{
+	const struct npu_operand *slopes = second_input(lowering);
+	struct npu_instruction rescaling =
+		npu_rescaling(npu_rescale_mul(lowering->input, slopes, lowering->output));
+	struct npu_math_draft math = npu_math_begin_unary(lowering);
+	int32_t channels = npu_grid_of(&lowering->output->shape).channels;
+	int32_t *table = npu_math_add_table(&math, 2 * channels, true);
+
+	for (int32_t k = 0; k < channels; k++, table += 2)
+		*table = slopes->quant.zero_point -
+			 ((const int16_t *)slopes->data)[k % npu_shape_elements(&slopes->shape)];
+	add_upper_branch(&math);
+	npu_math_add(&math,
+		     (struct npu_instruction){
+			     .index = NPU_INDEX_TILE, .x = NPU_X_V, .y = NPU_Y_ENTRY, .keeps = 1 });
+	rescaling.z = NPU_Z_V;
+	npu_math_add(&math, rescaling);
+	npu_math_end_unary(&math);
+}
+
+const struct npu_lowerer npu_lower_prelu_of_halves = { check_prelu, lower_prelu };
 
 static bool check_curve(const struct npu_lowering *lowering)
 {
 	struct npu_curve curve;
 
-	if (!check_unary(lowering))
+	if (!npu_check_unary_math(lowering))
 		return false;
 	if (!npu_unary_fit_curve(lowering->graph, lowering->op, &curve))
 		return npu_decline(lowering, "the output's zero point is not 0");
@@ -217,14 +236,14 @@ static bool check_curve(const struct npu_lowering *lowering)
 
 static void lower_curve(struct npu_lowering *lowering)
 {
-	struct npu_math_draft math = begin_unary(lowering);
+	struct npu_math_draft math = npu_math_begin_unary(lowering);
 	struct npu_curve curve;
 
 	npu_unary_fit_curve(lowering->graph, lowering->op, &curve);
 	/* The curve is a function of the stored value. */
 	math.arithmetic->a.zero_point = npu_unsigned_value(lowering->input, 0);
 	npu_math_add(&math, npu_math_curve(&math, &curve));
-	end_unary(&math);
+	npu_math_end_unary(&math);
 }
 
 const struct npu_lowerer npu_lower_curve = { check_curve, lower_curve };
@@ -237,13 +256,13 @@ static bool check_sigmoid(const struct npu_lowering *lowering)
 		return npu_decline(lowering, "its scales are not those that TFLite's kernel takes");
 	if (lowering->output->quant.zero_point)
 		return npu_decline(lowering, "the output's zero point is not 0");
-	return check_unary(lowering);
+	return npu_check_unary_math(lowering);
 }
 
 /* The kernel mirrors its table below 0. Here the table has both sides, and ties go away from 0. */
 static void lower_sigmoid(struct npu_lowering *lowering)
 {
-	struct npu_math_draft math = begin_unary(lowering);
+	struct npu_math_draft math = npu_math_begin_unary(lowering);
 	int32_t *middle = npu_math_add_table(&math, 2 * SIGMOID_SEGMENTS, false) + SIGMOID_SEGMENTS;
 	struct npu_instruction segment = npu_interpolation(NPU_INDEX_SEGMENT_8);
 	enum npu_op_type type = lowering->op->type;
@@ -266,7 +285,7 @@ static void lower_sigmoid(struct npu_lowering *lowering)
 	npu_math_add(&math, segment);
 	if (type == NPU_OP_LOGISTIC)
 		npu_math_finish(&math, (struct npu_instruction){ .factor = 1, .shift = 1 });
-	end_unary(&math);
+	npu_math_end_unary(&math);
 }
 
 const struct npu_lowerer npu_lower_sigmoid = { check_sigmoid, lower_sigmoid };

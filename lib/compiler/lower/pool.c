@@ -409,6 +409,7 @@ static void lower_reduce(struct npu_lowering *lowering)
 	int first = reduction.first, end = reduction.end;
 	int32_t count = (int32_t)npu_shape_product(shape, first, end);
 	int32_t images = (int32_t)npu_shape_product(shape, 0, first);
+	struct npu_storage *input, *results, *output;
 	struct npu_arithmetic *arithmetic;
 	struct npu_grid grid;
 
@@ -428,10 +429,15 @@ static void lower_reduce(struct npu_lowering *lowering)
 	grid.columns = end > first ? shape->dims[end - 1] : 1;
 	grid.rows = count / grid.columns;
 	grid.channels = (int32_t)npu_shape_product(shape, end, shape->rank);
-	npu_reduce_images(lowering, arithmetic,
-			  arrange_input(lowering, &reduction, images * grid.rows),
-			  npu_storage_of(lowering, lowering->output), grid, images);
-	if (lowering->op->type == NPU_OP_REDUCE_MIN)
+	input = arrange_input(lowering, &reduction, images * grid.rows);
+	results = output = npu_storage_of(lowering, lowering->output);
+	/* The math unit's results pass by the look-up tables. */
+	if (lowering->op->type == NPU_OP_REDUCE_MIN && arithmetic->joins)
+		results = npu_storage_create(lowering->compiler, output->bytes);
+	npu_reduce_images(lowering, arithmetic, input, results, grid, images);
+	if (results != output)
+		npu_complement_into(lowering, results, output, images);
+	else if (lowering->op->type == NPU_OP_REDUCE_MIN)
 		npu_complement_results(lowering);
 }
 

@@ -54,15 +54,18 @@ static const struct npu_lowerer *const lowerers_of_halves[NPU_OP_COUNT] = {
 	[NPU_OP_MEAN] = &npu_lower_reduce,
 	[NPU_OP_SUM] = &npu_lower_reduce,
 	[NPU_OP_REDUCE_MAX] = &npu_lower_reduce,
+	[NPU_OP_REDUCE_MIN] = &npu_lower_reduce,
 	[NPU_OP_ADD] = &npu_lower_sum_of_halves,
 	[NPU_OP_SUB] = &npu_lower_sum_of_halves,
 	[NPU_OP_MUL] = &npu_lower_product_of_halves,
 	[NPU_OP_MAXIMUM] = &npu_lower_extremum_of_halves,
 	[NPU_OP_MINIMUM] = &npu_lower_extremum_of_halves,
+	[NPU_OP_PRELU] = &npu_lower_prelu_of_halves,
 	[NPU_OP_GATHER] = &npu_lower_picks,
 	[NPU_OP_PAD] = &npu_lower_remap,
 	[NPU_OP_MIRROR_PAD] = &npu_lower_remap,
 	[NPU_OP_RESIZE_NEAREST_NEIGHBOR] = &npu_lower_remap,
+	[NPU_OP_RESIZE_BILINEAR] = &npu_lower_bilinear,
 	[NPU_OP_CONCATENATION] = &npu_lower_concatenation,
 	[NPU_OP_SQUARED_DIFFERENCE] = &npu_lower_squared_difference,
 	[NPU_OP_SOFTMAX] = &npu_lower_softmax,
@@ -81,6 +84,9 @@ static const struct npu_lowerer *const lowerers_of_halves[NPU_OP_COUNT] = {
 	[NPU_OP_RSQRT] = &npu_lower_curve,
 	[NPU_OP_LOGISTIC] = &npu_lower_sigmoid,
 	[NPU_OP_TANH] = &npu_lower_sigmoid,
+	[NPU_OP_HARD_SWISH] = &npu_lower_parabola,
+	[NPU_OP_SQUARE] = &npu_lower_parabola,
+	[NPU_OP_NEG] = &npu_lower_parabola,
 };
 
 static bool reads_halves(const struct npu_lowering *lowering)

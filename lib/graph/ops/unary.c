@@ -15,7 +15,10 @@ struct unary {
 	bool has_curve;		       /* TFLite approximates it on int16 by straight segments */
 };
 
-/* Quantised data goes through float exactly as in TFLite's look-up tables. */
+/*
+ * Bytes go through float exactly as in TFLite's look-up tables, and 16 bits as they would between
+ * a DEQUANTIZE and a QUANTIZE.
+ */
 static void run_reals(const struct npu_call *call, const struct unary *unary, struct npu_run run)
 {
 	struct npu_operand output = *npu_output(call, 0);
@@ -23,7 +26,7 @@ static void run_reals(const struct npu_call *call, const struct unary *unary, st
 
 	npu_load_reals(npu_input(call, 0), npu_input_data(call, 0), run, values);
 	unary->real(values, run.count, &call->op->attr);
-	if (npu_operand_kind(&output) & NPU_KINDS_QUANT) {
+	if (npu_operand_is_quant8(&output)) {
 		float inverse = 1 / output.quant.scale;
 
 		for (size_t k = 0; k < run.count; k++)

@@ -293,3 +293,24 @@ int npu_integer_layer(const struct npu_node *node, struct npu_operation op, int 
 		return NPU_STAYS_FLOAT;
 	}
 }
+
+/* The 16-bit kernels of these functions go through floats, just as the pair does. */
+int npu_layer_of_halves(const struct npu_node *node, const struct npu_operation *op,
+			const struct npu_operation *quantize)
+{
+	const int target = (int)quantize->outputs[0];
+	const bool computes = op->type == NPU_OP_HARD_SWISH || op->type == NPU_OP_NEG ||
+			      op->type == NPU_OP_SQUARE;
+	const int source = npu_integer_source(node, computes ? op->inputs[0] : op->outputs[0]);
+
+	if (source < 0)
+		return source;
+	if (npu_operand_same_encoding(operand_at(node, source), operand_at(node, target)) &&
+	    !computes)
+		return source;
+	if (!computes || quantize->attr.ties_to_even ||
+	    operand_at(node, source)->type != NPU_DTYPE_INT16 ||
+	    operand_at(node, source)->quant.channel_count)
+		return NPU_STAYS_FLOAT;
+	return npu_expand(node, op->type, &op->attr, new_like(node, target), source);
+}

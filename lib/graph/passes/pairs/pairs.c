@@ -2,6 +2,8 @@
 /*
  * Fuses a float operation that reads dequantised integers, and whose result is quantised to 8 bits,
  * into one integer operation. That is how ONNX's quantisers say what is to run in integers.
+ * TensorFlow's converter does the same with the operations that it has no 16-bit kernel for. Of
+ * those, the pass fuses only the ones whose results do not change.
  *
  * From each QUANTIZE, the pass goes back over views and activations to the layer. It admits that
  * layer again on the integers behind its inputs, and then the views and activations. The QUANTIZE
@@ -35,7 +37,7 @@ static bool quantizes_floats(const struct npu_graph *graph, const struct npu_ope
 {
 	return op->type == NPU_OP_QUANTIZE && !op->table &&
 	       npu_operation_input(graph, op, 0)->type == NPU_DTYPE_FLOAT32 &&
-	       npu_operand_is_quant8(npu_operation_output(graph, op, 0)) &&
+	       (npu_operand_kind(npu_operation_output(graph, op, 0)) & NPU_KINDS_QUANT) &&
 	       !npu_operation_output(graph, op, 0)->quant.channel_count;
 }
 
@@ -123,34 +125,46 @@ static void take_activation(const struct npu_node *node, struct layer_chain *cha
 	}
 }
 
+/* Admits the chain's layer with a result of 8 bits. It may take an activation out of the chain. */
+static int admit_layer(const struct npu_node *node, struct layer_chain *chain,
+		       const struct npu_operation *quantize)
+{
+	const int target = (int)quantize->outputs[0];
+	const uint32_t floats = chain->layer.outputs[0];
+	struct layer_chain fused = *chain;
+	int result, source;
+
+	take_activation(node, &fused);
+	result = npu_integer_layer(node, fused.layer, target);
+	if (result >= 0)
+		*chain = fused;
+	if (result >= 0 || result == -ENOMEM)
+		return result;
+	/* What is left may be a function of one tensor, which then becomes a table. */
+	source = npu_integer_source(node, floats);
+	if (source >= 0 && npu_operand_same_encoding(&node->graph->operands[source],
+						     &node->graph->operands[target]))
+		return source;
+	if (source >= 0 && chain->layer.type != NPU_OP_DEQUANTIZE &&
+	    !node->graph->operands[source].quant.channel_count)
+		return npu_requantize(node, source, target);
+	if (has_views(chain) && npu_op_definition(chain->layer.type)->elementwise)
+		return npu_expand(node, NPU_OP_QUANTIZE, &quantize->attr,
+				  npu_new_operand_like(node, target, false), (int)floats);
+	return result;
+}
+
 /* Rounding keeps the order of values, so views and activations can as well come after it. */
 static int admit_chain(const struct npu_node *node, struct layer_chain chain,
 		       const struct npu_operation *quantize)
 {
-	const int target = (int)quantize->outputs[0];
-	const uint32_t floats = chain.layer.outputs[0];
-	struct layer_chain fused = chain;
 	int result;
 
-	take_activation(node, &fused);
 	node->preparation->origin = chain.layer.origin;
-	result = npu_integer_layer(node, fused.layer, target);
-	if (result >= 0) {
-		chain = fused;
-	} else if (result != -ENOMEM) {
-		/* What is left may be a function of one tensor, which then becomes a table. */
-		const int source = npu_integer_source(node, floats);
-
-		if (source >= 0 && npu_operand_same_encoding(&node->graph->operands[source],
-							     &node->graph->operands[target]))
-			result = source;
-		else if (source >= 0 && chain.layer.type != NPU_OP_DEQUANTIZE &&
-			 !node->graph->operands[source].quant.channel_count)
-			result = npu_requantize(node, source, target);
-		else if (has_views(&chain) && npu_op_definition(chain.layer.type)->elementwise)
-			result = npu_expand(node, NPU_OP_QUANTIZE, &quantize->attr,
-					    npu_new_operand_like(node, target, false), (int)floats);
-	}
+	if (npu_operation_output(node->graph, quantize, 0)->type == NPU_DTYPE_INT16)
+		result = npu_layer_of_halves(node, &chain.layer, quantize);
+	else
+		result = admit_layer(node, &chain, quantize);
 	for (int k = chain.length; k--;) {
 		node->preparation->origin = chain.links[k].origin;
 		if (chain.links[k].output_count)

@@ -32,6 +32,9 @@ int npu_constant_source(const struct npu_node *node, uint32_t operand);
 
 /* Admits the integer form of a float operation. Its result is encoded as the target is. */
 int npu_integer_layer(const struct npu_node *node, struct npu_operation op, int target);
+/* The same for a QUANTIZE to 16 bits, if the integer form gives just the same results. */
+int npu_layer_of_halves(const struct npu_node *node, const struct npu_operation *op,
+			const struct npu_operation *quantize);
 int npu_requantize(const struct npu_node *node, int input, int target);
 
 /* functions.c: as npu_integer_layer(), for a MEAN whose input is computed from one 8-bit tensor. */
