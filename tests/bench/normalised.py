@@ -11,6 +11,11 @@ def norm(x: Tensor) -> Tensor:
     return layers.LayerNormalization(epsilon=1e-6)(x)
 
 
+def pixel_norm(x: Tensor) -> Tensor:
+    """On a list of pixels, since Vela takes no mean over the channels of an image."""
+    return layers.Reshape(x.shape[1:])(norm(layers.Reshape((-1, x.shape[-1]))(x)))
+
+
 def feed_forward(x: Tensor) -> Tensor:
     width = x.shape[-1]
     return layers.Dense(width)(layers.Dense(4 * width, activation="gelu")(x))
@@ -66,11 +71,11 @@ def bert_mini() -> keras.Model:
 
 def convnext_atto() -> keras.Model:
     image = keras.Input((224, 224, 3))
-    x = norm(layers.Conv2D(40, 4, 4)(image))
+    x = pixel_norm(layers.Conv2D(40, 4, 4)(image))
     for channels, blocks in (40, 2), (80, 2), (160, 6), (320, 2):
         if channels != x.shape[-1]:
-            x = layers.Conv2D(channels, 2, 2)(norm(x))
+            x = layers.Conv2D(channels, 2, 2)(pixel_norm(x))
         for _ in range(blocks):
-            y = norm(layers.DepthwiseConv2D(7, padding="same")(x))
+            y = pixel_norm(layers.DepthwiseConv2D(7, padding="same")(x))
             x = x + layers.Conv2D(channels, 1)(layers.Conv2D(4 * channels, 1, activation="gelu")(y))
     return keras.Model(image, layers.Dense(1000)(norm(layers.GlobalAveragePooling2D()(x))))
