@@ -124,13 +124,15 @@ module-builds: ## Build the driver against Debian's 6.1 and 6.12 headers (KERNEL
 	@scripts/install-packages guest module
 	tests/kselftest/debian-kernels build '$(or $(KERNELS),.)'
 
-random-graphs: test-build ## Compare the RTL with the CPU on 10,000 random graphs (SEED)
+random-graphs: test-build ## Compare the RTL with the CPU on 12,000 random graphs (SEED)
 	printf '%s\n' fpga-256 soc-256 fpga-64 pynq-z2 ultra96 kv260 | awk -v seed=$(or $(SEED),1) \
 		'{ first = 12000 * seed + 2000 * (NR - 1); \
 		   print "sim:" $$1, first, 1320, 12; print "sim:" $$1, first + 1320, 40, 48; \
 		   print "sim:" $$1, first + 1360, 7, "ring"; \
 		   print "sim:" $$1, first + 1367, 270, "2^14"; print "sim:" $$1, first + 1637, 30, "2^16"; \
-		   print "sim:" $$1, first + 1667, 100, "lines" }' | \
+		   print "sim:" $$1, first + 1667, 100, "lines"; \
+		   print "sim:" $$1, first + 1767, 200, 12, "mixed"; \
+		   print "sim:" $$1, first + 1967, 33, "2^14", "mixed" }' | \
 		NPU_SIM_STALL_PERCENT=25 NPU_SIM_RANDOM_START=1 NPU_SIM_CLEAR_PERIOD=2 \
 		xargs -t -L 1 -P $(JOBS) $(BUILD)/tests/random/random-graphs
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-"""Small int8 networks with random weights, each of which leans on another part of the engine."""
+"""Small networks with random weights, each of which leans on another part of the engine."""
 
 from collections.abc import Callable
 from math import prod
@@ -13,6 +13,9 @@ WEIGHT_SPREAD = 40
 # These span 0 to 4 after a ReLU, and -4 to 4 without one. Activations have a spread of about 1.
 RECTIFIED = "int8", 1 / 64, -128
 LINEAR = "int8", 1 / 32, 0
+HALVES = "int16", 5 / 32767, 0
+
+Encoding = tuple[str, float, int]
 
 
 class Network(Model):
@@ -38,8 +41,10 @@ class Network(Model):
             values[int(channels * self.live_share) :] = 0
             scale /= self.live_share**0.5
         taps = self.constant(values, "int8", scale)
-        bias = self.constant(self.normal(channels, 50), "int32", scale * x.scale)
-        output = self.tensor(shape, *(RECTIFIED if relu else LINEAR))
+        is_wide = x.dtype == "int16"
+        bias_type = "int64" if is_wide else "int32"
+        bias = self.constant(self.normal(channels, 50), bias_type, scale * x.scale)
+        output = self.tensor(shape, *(HALVES if is_wide else RECTIFIED if relu else LINEAR))
         options.fusedActivationFunction = int(relu)
         self.add(name, [x, taps, bias], [output], options)
         return output
@@ -57,8 +62,9 @@ class Network(Model):
         return self.layer("DEPTHWISE_CONV_2D", x, [1, size, size, x.shape[3]], shape, options, True)
 
     def dense(self, x: Tensor, units: int, relu: bool = True) -> Tensor:
-        options = table("FullyConnectedOptions")
-        return self.layer("FULLY_CONNECTED", x, [units, x.shape[-1]], [1, units], options, relu)
+        options = table("FullyConnectedOptions", keepNumDims=1)
+        shape = [*x.shape[:-1], units]
+        return self.layer("FULLY_CONNECTED", x, [units, x.shape[-1]], shape, options, relu)
 
     def pool(self, x: Tensor, name: str, size: int) -> Tensor:
         window = dict.fromkeys(["strideH", "strideW", "filterHeight", "filterWidth"], size)
@@ -75,6 +81,52 @@ class Network(Model):
         output = self.tensor(a.shape, *RECTIFIED)
         self.add("ADD", [a, b], [output], table("AddOptions", fusedActivationFunction=1))
         return output
+
+    def apply(
+        self, name: str, inputs: list[Tensor], like: Encoding, shape: Any = None, **fields: Any
+    ) -> Tensor:
+        """Unless it is given, the shape is that of the first input."""
+        output = self.tensor(shape or inputs[0].shape, *like)
+        self.add(name, inputs, [output], table(**fields) if fields else None)
+        return output
+
+    def reshape(self, x: Tensor, *shape: int) -> Tensor:
+        return self.apply("RESHAPE", [x, self.constant(shape)], x.encoding, shape)
+
+    def transpose(self, x: Tensor, *axes: int) -> Tensor:
+        shape = [x.shape[axis] for axis in axes]
+        return self.apply("TRANSPOSE", [x, self.constant(axes)], x.encoding, shape)
+
+    def layer_norm(self, x: Tensor) -> Tensor:
+        """As Keras's converter spells it."""
+
+        def mean(y: Tensor) -> Tensor:
+            inputs, shape = [y, self.constant([2])], [*y.shape[:2], 1]
+            return self.apply("MEAN", inputs, y.encoding, shape, kind="ReducerOptions", keepDims=1)
+
+        centre, positive = mean(x), ("int8", 1 / 16, -128)
+        variance = mean(self.apply("SQUARED_DIFFERENCE", [x, centre], positive))
+        variance = self.apply("ADD", [variance, self.constant(-127, *positive)], positive)
+        root = self.apply("RSQRT", [variance], RECTIFIED)
+        return self.apply(
+            "SUB", [self.apply("MUL", [y, root], LINEAR) for y in (x, centre)], LINEAR
+        )
+
+    def attention(self, x: Tensor, heads: int) -> Tensor:
+        """The last quarter of the tokens are masked."""
+        batch, tokens, width = x.shape
+        split = batch, tokens, heads, width // heads
+        query, key, value = (
+            self.transpose(self.reshape(self.dense(x, width, False), *split), *order)
+            for order in ((0, 2, 1, 3), (0, 2, 3, 1), (0, 2, 1, 3))
+        )
+        mask = self.constant(np.arange(tokens) < tokens * 3 // 4, "int8", 64, 1)
+        logits = "int8", 1 / 2, 0
+        y = self.apply("BATCH_MATMUL", [query, key], logits, [batch, heads, tokens, tokens])
+        y = self.apply("ADD", [y, mask], logits)
+        y = self.apply("SOFTMAX", [y], ("int8", 1 / 256, -128), kind="SoftmaxOptions", beta=0.3)
+        y = self.apply("BATCH_MATMUL", [y, value], LINEAR, value.shape)
+        return self.dense(self.reshape(self.transpose(y, 0, 2, 1, 3), *x.shape), width, False)
 
 
 def plain() -> tuple[Network, Tensor]:
@@ -149,6 +201,25 @@ def dead_channels() -> tuple[Network, Tensor]:
     return net, net.conv(x, 32, 1)
 
 
+def transformer(tokens: int = 65, width: int = 96, heads: int = 3) -> tuple[Network, Tensor]:
+    net = Network(1, tokens, width)
+    x = net.apply("ADD", [net.source, net.attention(net.layer_norm(net.source), heads)], LINEAR)
+    y = net.function(net.dense(net.layer_norm(x), 4 * width, False), "GELU", 1 / 32)
+    return net, net.apply("ADD", [x, net.dense(y, width, False)], LINEAR)
+
+
+def sixteen_bits() -> tuple[Network, Tensor]:
+    """TensorFlow's converter leaves a HARD_SWISH in float."""
+    net = Network(1, 24, 24, 16)
+    x = net.conv(net.apply("QUANTIZE", [net.source], HALVES), 32, 3)
+    y = net.conv(x, 64, 1, relu=False)
+    for name in "DEQUANTIZE", "HARD_SWISH":
+        y = net.apply(name, [y], ("float32", 0, 0))
+    y = net.depthwise(net.apply("QUANTIZE", [y], ("int16", 4.3 / 32767, 0)), 3)
+    x = net.apply("ADD", [x, net.conv(y, 32, 1, relu=False)], HALVES)
+    return net, net.pool(x, "AVERAGE_POOL_2D", 2)
+
+
 NETWORKS: list[Callable[[], tuple[Network, Tensor]]] = [
     plain,
     depthwise,
@@ -158,4 +229,6 @@ NETWORKS: list[Callable[[], tuple[Network, Tensor]]] = [
     pixel_shuffle,
     dense,
     dead_channels,
+    transformer,
+    sixteen_bits,
 ]

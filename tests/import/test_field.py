@@ -9,7 +9,7 @@ import sys
 import unittest
 
 import numpy as np
-from numpy.testing import assert_allclose
+from numpy.testing import assert_allclose, assert_array_equal
 from tool import ROOT, ToolTest
 
 CASES = ROOT.parent / "shared/field"
@@ -43,6 +43,20 @@ class Field(ToolTest):
                 want = np.load(case / "output_0.npy")
                 self.assertEqual((got.dtype, got.shape), (want.dtype, want.shape))
                 assert_allclose(got.astype(float), want, rtol=0, atol=tolerance(name, want))
+
+    @unittest.skipIf(DEVICE == "cpu", "the CPU has no jobs")
+    def test_attention_norms_and_16_bits_are_one_job(self):
+        for name in "converted/attention_int8", "converted/effnet_int16x8", "field/layer_norm":
+            with self.subTest(name):
+                folder = CASES.parent / name
+                run = folder / "model.tflite", "-i", folder / "case0/input_0.npy", "-o", "out"
+                report = self.report("run", *run)
+                self.assertEqual((report["jobs"], report["npu_macs"]), (1, report["macs"]))
+                self.assertLessEqual(set(report["cpu_ops"]), {"QUANTIZE", "DEQUANTIZE"})
+                assert_array_equal(
+                    np.load(self.folder / "out/output_0.npy"),
+                    np.load(folder / "case0/output_0.npy"),
+                )
 
 
 if __name__ == "__main__":
