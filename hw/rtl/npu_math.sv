@@ -135,6 +135,9 @@ module npu_math
       if (rescales_q) tokens[LapOperands] = joined_token;
       tokens_q <= tokens;
       if (takes && fed_token.ends_tile) tile_q <= fed_token.ends_command ? '0 : tile_q + 1'b1;
+    end else begin
+      // An idle token may end a column, and the writer joins this one with the output lanes'.
+      token_o <= '0;
     end
   end
 

@@ -42,6 +42,28 @@ class Engine(ToolTest):
         self.assertRegex(done.stdout, r"cycles +\d+ in 1 job.*\nutilisation +[\d.]+ %")
         self.assertEqual(done.stderr, "")
 
+    def test_the_math_unit_leaves_the_next_layer_alone(self):
+        """The short sums of that layer come in several vectors for each pixel."""
+        random = np.random.default_rng(1)
+        source = self.save(random.integers(-128, 128, (9, 4), np.int8))
+
+        def dense(model, x, dtype, scale):
+            y = model.tensor([9, 64], dtype, scale)
+            weights = model.constant(random.integers(-127, 128, (64, 4)), "int8", 1 / 128)
+            model.add("FULLY_CONNECTED", [x, weights, None], [y])
+            return y
+
+        for reads, writes in ("int8", "int16"), ("int16", "int16"), ("int16", "int8"):
+            with self.subTest(reads=reads, writes=writes):
+                model = Model()
+                x, converted = model.input([9, 4], "int8", 1), model.tensor([9, 4], reads, 1)
+                model.add("QUANTIZE", [x], [converted])
+                first = dense(model, converted, writes, 2)
+                path = self.write("model.tflite", model.finish(dense(model, x, "int8", 2), first))
+                assert_array_equal(
+                    self.output(path, "-i", source), self.output(path, "-i", source, "-d", "cpu")
+                )
+
     def test_a_fault_fails_the_run(self):
         self.environment["NPU_SIM_BUS_ERROR_PERIOD"] = "20"
         self.refuse(["fashion_int8.tflite", "bus answered"], INT8_MODEL)
