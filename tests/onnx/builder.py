@@ -17,8 +17,8 @@ def element_type(dtype: Any) -> int:
 class Builder:
     """Values are known by their names. An array in the place of one becomes an initializer."""
 
-    def __init__(self, opset: int = 17, prefix: str = "t") -> None:
-        self.opset, self.prefix = opset, prefix
+    def __init__(self, opset: int = 17, prefix: str = "t", producer: str = "") -> None:
+        self.opset, self.prefix, self.producer = opset, prefix, producer
         self.nodes: list[Any] = []
         self.ports: list[Any] = []
         self.initializers: list[Any] = []
@@ -61,7 +61,9 @@ class Builder:
     def model(self, *outputs: str, dtype: Any = None) -> Any:
         opsets = [helper.make_opsetid("", self.opset), helper.make_opsetid(MICROSOFT, 1)]
         graph = self.graph(*outputs, dtype=dtype)
-        return helper.make_model(graph, opset_imports=opsets, ir_version=8)
+        return helper.make_model(
+            graph, opset_imports=opsets, ir_version=8, producer_name=self.producer
+        )
 
     def save(self, folder: Path, *outputs: str, dtype: Any = None) -> list[Any]:
         """Writes the model and its inputs, and returns the arguments that run them."""

@@ -66,7 +66,7 @@ def resize(b):
     grid = pick("half_pixel", "pytorch_half_pixel", "align_corners", "asymmetric")
     rounding = pick("floor", "round_prefer_floor") if mode == "nearest" else None
     target = None, np.int64([1, 2, *(pick(2, 4, 8, 16) for _ in range(axes))])
-    if grid == "asymmetric" and pick(True, False):
+    if grid in ("asymmetric", "align_corners") and pick(True, False):
         target = (np.float32([1, 1, *(pick(0.5, 1.5, 2, 3) for _ in range(axes))]),)
     x = b.input(normal(1, 2, *between(3, 9, axes)))
     return b(
@@ -88,7 +88,7 @@ def cut_and_pad(b):
     ends = [pick(-(2**63) + 1, -3, 0, 4, 2**40) for _ in range(2)]
     steps = [pick(-2, -1, 1, 3) for _ in range(2)]
     return b(
-        "Slice", x, np.int64(between(-4, 8, 2)), np.int64(ends), np.int64([-1, 0]), np.int64(steps)
+        "Slice", x, np.int64(between(-9, 8, 2)), np.int64(ends), np.int64([-1, 0]), np.int64(steps)
     )
 
 
@@ -101,6 +101,40 @@ def einsum(b):
     return b(
         "Einsum", *(b.input(normal(*map(sizes.get, term))) for term in terms), equation=equation
     )
+
+
+def sampling(b):
+    axes, mode = between(2, 3), pick("linear", "nearest", "cubic")
+    axes = 2 if mode == "cubic" else axes
+    aligned, sizes = between(0, 1), between(2, 5, axes)
+    x, grid = b.input(normal(2, 3, *between(2, 6, axes))), b.input(normal(2, *sizes, axes))
+    padding = pick("zeros", "border", "reflection")
+    theta, shape = b.input(normal(2, axes, axes + 1)), np.int64([2, 3, *sizes])
+    return [
+        b("GridSample", x, grid, mode=mode, padding_mode=padding, align_corners=aligned),
+        b("AffineGrid", theta, shape, align_corners=aligned),
+    ]
+
+
+def columns(b):
+    axes = between(2, 3)
+    options, image, dilation = windows(axes), np.int64(between(5, 7, axes)), between(1, 2)
+    taps = np.int64(options.pop("kernel_shape"))
+    room = image + np.reshape(options["pads"], (2, -1)).sum(0) - dilation * (taps - 1) - 1
+    x = b.input(normal(2, 3 * taps.prod(), (room // options["strides"] + 1).prod()))
+    return b("Col2Im", x, image, taps, dilations=[dilation] * axes, **options)
+
+
+def spectra(b):
+    parts, length = between(1, 2), between(4, 9)
+    one_sided = between(0, 1) if parts == 1 else 0
+    signals, sound = b.input(normal(2, 6, 7, parts)), b.input(normal(2, 20, 1))
+    given, axis = pick(None, np.int64(length)), pick(None, np.int64(1), np.int64(-2))
+    inverse = 0 if one_sided else between(0, 1)
+    return [
+        b("DFT", signals, given, axis, onesided=one_sided, inverse=inverse),
+        b("STFT", sound, np.int64(between(1, 4)), normal(length), onesided=between(0, 1)),
+    ]
 
 
 def integer_product(b):
@@ -126,6 +160,7 @@ def fused(b):
         call("BiasGelu", x, normal(8)),
         call("FastGelu", x, normal(8)),
         call("QuickGelu", x),
+        b("SimplifiedLayerNormalization", x, normal(8), axis=-1, epsilon=1e-6),
         call("SkipLayerNormalization", x, x, normal(8), normal(8), normal(8)),
         call("SkipSimplifiedLayerNormalization", x, x, normal(8)),
         *b.several("EmbedLayerNormalization", 2, *embedding, domain=MICROSOFT),
@@ -189,7 +224,7 @@ class AgainstRuntime(ToolTest):
         options.intra_op_num_threads = 1
         options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
         for _ in range(trials):
-            b = Builder(opset=19)
+            b = Builder(opset=20, producer="pytorch")
             outputs = np.atleast_1d(make(b)).tolist()
             arguments = b.save(self.folder, *outputs)
             expected = onnxruntime.InferenceSession(arguments[0], options).run(None, b.feeds)
@@ -216,6 +251,15 @@ class AgainstRuntime(ToolTest):
 
     def test_einsum(self):
         self.compare(einsum)
+
+    def test_sampling(self):
+        self.compare(sampling)
+
+    def test_columns(self):
+        self.compare(columns, 20)
+
+    def test_spectra(self):
+        self.compare(spectra)
 
     def test_integer_products(self):
         self.compare(integer_product)

@@ -262,6 +262,87 @@ class Graphs(OnnxTest):
             assert_allclose(got, want, atol=tolerance * np.ptp(want))
 
 
+class Operators(OnnxTest):
+    """What Debian's node cases leave out."""
+
+    def apply(self, kind, x, *others, builder=None, **attributes):
+        b = builder or Builder(opset=20)
+        return self.result(b, b(kind, b.input(x), *others, **attributes))
+
+    def test_aligned_corners_are_those_of_the_producer(self):
+        x, scales = np.float32([[0, 1, 2, 3, 4, 5, 6]]), np.float32([1, 0.5])
+        options = {"mode": "linear", "coordinate_transformation_mode": "align_corners"}
+        for producer, want in ("pytorch", [0, 3, 6]), ("", [0, 2.4, 4.8]):
+            b = Builder(producer=producer)
+            assert_allclose(self.apply("Resize", x, None, scales, builder=b, **options)[0], want)
+
+    def test_a_norm_whose_factors_differ_by_row(self):
+        x, factors, terms = normal(2, 4, 4), normal(4, 1), normal(2, 1, 4)
+        want = (x - x.mean(-1, keepdims=True)) / np.sqrt(x.var(-1, keepdims=True) + 1e-5)
+        got = self.apply("LayerNormalization", x, factors, terms)
+        assert_allclose(got, want * factors + terms, atol=1e-5)
+
+    def test_a_backward_slice_from_before_the_start_has_the_first_cell(self):
+        lists = (np.int64([value]) for value in (-9, -99, 0, -1))
+        assert_array_equal(self.apply("Slice", np.float32([1, 2, 3]), *lists), [1])
+
+    def test_an_addend_with_no_weight_is_not_read(self):
+        ones = np.ones((1, 1), np.float32)
+        assert_array_equal(self.apply("Gemm", ones, ones, ones * np.inf, beta=0.0), ones)
+
+    def test_computed_scales_lie_on_the_default_axis(self):
+        x = np.arange(18, dtype=np.uint8).reshape(2, 3, 3)
+        for scales in np.float32([1, 2, 4]), np.float32(2):
+            b = Builder()
+            got = self.apply("DequantizeLinear", x, b("Abs", scales), builder=b)
+            assert_array_equal(got, x * scales.reshape(-1, 1))
+
+    def test_bits(self):
+        for dtype in np.int8, np.uint32, np.int64:
+            limits = np.iinfo(dtype)
+            x = np.array([limits.min, limits.max, *random.integers(limits.min, limits.max, 9)], dtype)
+            assert_array_equal(self.apply("BitwiseAnd", x[:, None], x), x[:, None] & x)
+            assert_array_equal(self.apply("BitwiseOr", x[:, None], x), x[:, None] | x)
+
+    def test_an_affine_grid_can_mirror_a_picture(self):
+        x, mirror = normal(1, 2, 3, 5), np.float32([[[-1, 0, 0], [0, 1, 0]]])
+        for aligned in 0, 1:
+            b = Builder(opset=20)
+            grid = b("AffineGrid", mirror, np.int64(x.shape), align_corners=aligned)
+            got = self.apply("GridSample", x, grid, builder=b, align_corners=aligned)
+            assert_allclose(got, x[..., ::-1], atol=1e-5)
+
+    def test_a_grid_that_is_not_finite_reads_zeros(self):
+        grid = np.float32([[[[np.nan, 0], [np.inf, 0], [0, -1e30]]]])
+        assert_array_equal(self.apply("GridSample", normal(1, 1, 2, 2), grid), [[[[0, 0, 0]]]])
+
+    def test_columns_that_overlap_add_up(self):
+        x = np.float32([[[1, 2, 3], [10, 20, 30]]])
+        got = self.apply("Col2Im", x, np.int64([1, 3]), np.int64([1, 2]), pads=[0, 1, 0, 0])
+        assert_array_equal(got, [[[[12, 23, 30]]]])
+
+    def test_half_a_spectrum_gives_its_signal_back(self):
+        for length in 6, 7:
+            b, x = Builder(opset=20), normal(2, length, 1)
+            spectrum = b("DFT", b.input(x), onesided=1)
+            signal = b("DFT", spectrum, np.int64(length), onesided=1, inverse=1)
+            assert_allclose(self.result(b, signal, spectrum), x, atol=1e-5)
+            got = np.load(self.folder / "out/output_1.npy").view(np.complex64)
+            assert_allclose(got, np.fft.rfft(x, axis=1), atol=1e-5)
+
+    def test_windows_must_fit_their_tensors(self):
+        for kind, attributes, words in [
+            ("Conv", {"strides": [2]}, "'strides' has 1 values, but needs 2"),
+            ("Conv", {"pads": [1, 1, 1]}, "'pads' has 3 values, but needs 4"),
+            ("Conv", {"kernel_shape": [3, 3]}, "window has 3 taps, but its filter has 2"),
+            ("ConvTranspose", {"kernel_shape": [3, 3]}, "window has 3 taps"),
+            ("MaxPool", {"kernel_shape": [2, 2, 2]}, "more axes than the shape [1, 1, 4, 4]"),
+        ]:
+            b, filters = Builder(), [normal(1, 1, 2, 2)] * ("Conv" in kind)
+            result = b(kind, b.input(normal(1, 1, 4, 4)), *filters, **attributes)
+            self.refuse_model([words], b.model(result))
+
+
 class Pictures(OnnxTest):
     def save_model(self, shape):
         """It returns the picture's channels in reverse."""
@@ -309,6 +390,10 @@ class Refusals(OnnxTest):
         for k in range(25):
             x = b(f"Op{k}", x)
         self.refuse_model([f"Op{k}" for k in range(25)], b.model(x))
+
+    def test_a_long_name_of_a_node_shows_its_end(self):
+        b = Builder(prefix="a" * 99)
+        self.refuse_model(["node '...aaa", "aaa2')"], b.model(b("Det", b.input(normal(2, 2)))))
 
     def test_what_is_not_understood_is_not_passed_over(self):
         model = self.small()

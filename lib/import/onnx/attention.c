@@ -27,8 +27,7 @@ uint32_t npu_onnx_scores(struct npu_onnx_node *node, uint32_t queries, uint32_t 
 	struct npu_attributes attr = default_attributes();
 	const uint32_t factor =
 		scale ? real(node, scale)
-		      : apply(node, RSQRT,
-			      npu_onnx_cast(node, size_of(node, queries, -1), NPU_DTYPE_FLOAT32));
+		      : apply(node, RSQRT, to_float(node, size_of(node, queries, -1)));
 
 	attr.transpose_b = 1;
 	return emit(node, MATMUL, &attr, apply(node, MUL, queries, factor), keys);
@@ -69,7 +68,7 @@ static uint32_t given_mask(struct npu_onnx_node *node, uint32_t key_count)
 		return NPU_NONE;
 	lacking = apply(node, SUB, key_count, size_of(node, mask, -1));
 	mask = type_of(node, mask) == NPU_DTYPE_BOOL ? bar_unless(node, mask)
-						     : npu_onnx_cast(node, mask, NPU_DTYPE_FLOAT32);
+						     : to_float(node, mask);
 	return apply(node, PAD_AXES, mask, integer(node, NPU_PAD_CONSTANT),
 		     emit(node, PACK, ALONG(0), integer(node, 0), lacking), real(node, -INFINITY),
 		     int64s(node, -1));

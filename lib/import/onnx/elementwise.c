@@ -2,7 +2,7 @@
 /* Operators that work on each element by itself. */
 #include <math.h>
 
-#include "import/onnx/translation.h"
+#include "import/onnx/layers.h"
 
 static uint32_t translate_unary(struct npu_onnx_node *node)
 {
@@ -66,6 +66,35 @@ static uint32_t translate_bitwise_not(struct npu_onnx_node *node)
 
 	return apply(node, BITWISE_XOR, x,
 		     npu_onnx_cast(node, integer(node, -1), type_of(node, x)));
+}
+
+static uint32_t halve(struct npu_onnx_node *node, uint32_t x)
+{
+	return apply(node, RIGHT_SHIFT, x, integer(node, 1));
+}
+
+static uint32_t lowest_bit(struct npu_onnx_node *node, uint32_t x)
+{
+	return apply(node, FLOOR_MOD, x, integer(node, 2));
+}
+
+/* a + b is (a ^ b) + 2 * (a & b). Each term is halved first, so that nothing overflows. */
+static uint32_t translate_bitwise_and(struct npu_onnx_node *node)
+{
+	const uint32_t a = npu_onnx_cast(node, input(node, 0), NPU_DTYPE_INT64);
+	const uint32_t b = npu_onnx_cast(node, input(node, 1), NPU_DTYPE_INT64);
+	const uint32_t carry = apply(node, MUL, lowest_bit(node, a), lowest_bit(node, b));
+	const uint32_t mean = plus(node, plus(node, halve(node, a), halve(node, b)), carry);
+
+	return npu_onnx_cast(node,
+			     apply(node, SUB, mean, halve(node, apply(node, BITWISE_XOR, a, b))),
+			     type_of(node, raw_input(node, 0)));
+}
+
+static uint32_t translate_bitwise_or(struct npu_onnx_node *node)
+{
+	return apply(node, BITWISE_XOR, apply(node, BITWISE_XOR, input(node, 0), input(node, 1)),
+		     translate_bitwise_and(node));
 }
 
 /* A shift by less than 0, or by the whole width, moves every bit out. */
@@ -199,20 +228,28 @@ static uint32_t translate_gelu(struct npu_onnx_node *node)
 	return emit(node, GELU, &attr, input(node, 0));
 }
 
-static uint32_t translate_hard_sigmoid(struct npu_onnx_node *node)
+uint32_t npu_onnx_hard_sigmoid(struct npu_onnx_node *node, uint32_t x, float alpha, float beta)
 {
-	const uint32_t scaled = times(node, input(node, 0), npu_onnx_real(node, "alpha", 0.2F));
-
-	return apply(node, RELU_0_TO_1,
-		     apply(node, ADD, scaled, real(node, npu_onnx_real(node, "beta", 0.5F))));
+	return apply(node, RELU_0_TO_1, apply(node, ADD, times(node, x, alpha), real(node, beta)));
 }
 
-static uint32_t translate_swish(struct npu_onnx_node *node)
+static uint32_t translate_hard_sigmoid(struct npu_onnx_node *node)
+{
+	return npu_onnx_hard_sigmoid(node, input(node, 0), npu_onnx_real(node, "alpha", 0.2F),
+				     npu_onnx_real(node, "beta", 0.5F));
+}
+
+uint32_t npu_onnx_swish(struct npu_onnx_node *node, float alpha)
 {
 	const uint32_t x = input(node, 0);
 
 	return apply(node, MUL, x,
-		     apply(node, LOGISTIC, times(node, x, npu_onnx_real(node, "alpha", 1))));
+		     apply(node, LOGISTIC, times(node, x, npu_onnx_real(node, "alpha", alpha))));
+}
+
+static uint32_t translate_swish(struct npu_onnx_node *node)
+{
+	return npu_onnx_swish(node, 1);
 }
 
 static uint32_t translate_thresholded_relu(struct npu_onnx_node *node)
@@ -224,7 +261,7 @@ static uint32_t translate_thresholded_relu(struct npu_onnx_node *node)
 
 static uint32_t translate_shrink(struct npu_onnx_node *node)
 {
-	const uint32_t x = npu_onnx_cast(node, input(node, 0), NPU_DTYPE_FLOAT32);
+	const uint32_t x = to_float(node, input(node, 0));
 	const uint32_t threshold = real(node, npu_onnx_real(node, "lambd", 0.5F));
 	const uint32_t shift = times(node, apply(node, SIGN, x), npu_onnx_real(node, "bias", 0));
 	const uint32_t shrunk = choose(node, compare(node, GREATER, apply(node, ABS, x), threshold),
@@ -319,7 +356,9 @@ const struct npu_onnx_operator npu_onnx_elementwise[] = {
 	{ "Atan", 1, 1, translate_atan, 0 },
 	{ "Atanh", 1, 1, translate_atanh, 0 },
 	{ "BitShift", 2, 2, translate_bit_shift, 0 },
+	{ "BitwiseAnd", 2, 2, translate_bitwise_and, 0 },
 	{ "BitwiseNot", 1, 1, translate_bitwise_not, 0 },
+	{ "BitwiseOr", 2, 2, translate_bitwise_or, 0 },
 	{ "BitwiseXor", 2, 2, translate_binary, NPU_OP_BITWISE_XOR },
 	{ "Cast", 1, 1, translate_cast, 0 },
 	{ "CastLike", 2, 2, translate_cast_like, 0 },

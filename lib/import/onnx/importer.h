@@ -158,8 +158,9 @@ void npu_onnx_close_scope(struct npu_onnx_scope *scope);
 
 extern const struct npu_onnx_operator npu_onnx_attention[], npu_onnx_control[],
 	npu_onnx_elementwise[], npu_onnx_indexing[], npu_onnx_layers[], npu_onnx_norms[],
-	npu_onnx_quantized[], npu_onnx_recurrent[], npu_onnx_reductions[], npu_onnx_shapes[],
-	npu_onnx_microsoft_fused[], npu_onnx_microsoft_quantized[];
+	npu_onnx_quantized[], npu_onnx_recurrent[], npu_onnx_reductions[], npu_onnx_resize[],
+	npu_onnx_sampling[], npu_onnx_shapes[], npu_onnx_spectra[], npu_onnx_microsoft_fused[],
+	npu_onnx_microsoft_quantized[];
 
 const char *npu_onnx_domain_of(const char *written);
 const struct npu_onnx_operator *npu_onnx_find_operator(const char *domain, const char *name);

@@ -1,5 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* Convolutions, matrix products, pools and resizes. */
+/* Convolutions, matrix products and pools. */
 #include "import/onnx/layers.h"
 
 #include <string.h>
@@ -8,29 +8,44 @@
 
 #define MAX_SPATIAL_AXES 3
 
-/* Each list has an entry for each spatial axis, so its last entry is that of x. */
-static struct npu_attributes read_windows(struct npu_onnx_node *node)
+/* Reads a list with this many values for each spatial axis. *axes is 0 until that is known. */
+static bool read_list(struct npu_onnx_node *node, const char *name, int per_axis, int *axes,
+		      int32_t *values)
 {
+	const int count = npu_onnx_integers(node, name, values, per_axis * MAX_SPATIAL_AXES);
+
+	if (!*axes)
+		*axes = (count + per_axis - 1) / per_axis;
+	if (count && count != per_axis * *axes)
+		refuse(node, "its attribute '%s' has %d values, but needs %d", name, count,
+		       per_axis * *axes);
+	return count && !node->importer->error;
+}
+
+/* The last entry of each list is that of x. filter may be NPU_NONE. */
+static struct npu_attributes read_windows(struct npu_onnx_node *node, uint32_t filter)
+{
+	const int filter_rank = npu_onnx_operand(node, filter)->shape.rank;
 	const int padding = choice(node, "auto_pad", "NOTSET", "VALID", "SAME_UPPER", "SAME_LOWER");
 	struct npu_attributes attr = default_attributes();
 	struct npu_window *windows[] = { &attr.x, &attr.y, &attr.z };
 	int32_t values[2 * MAX_SPATIAL_AXES];
-	int count;
+	int axes = filter_rank > 2 ? filter_rank - 2 : 0;
 
-	count = npu_onnx_integers(node, "kernel_shape", values, MAX_SPATIAL_AXES);
-	for (int k = 0; k < count; k++)
-		windows[count - 1 - k]->size = values[k];
-	count = npu_onnx_integers(node, "strides", values, MAX_SPATIAL_AXES);
-	for (int k = 0; k < count; k++)
-		windows[count - 1 - k]->stride = values[k];
-	count = npu_onnx_integers(node, "dilations", values, MAX_SPATIAL_AXES);
-	for (int k = 0; k < count; k++)
-		windows[count - 1 - k]->dilation = values[k];
-	count = npu_onnx_integers(node, "pads", values, 2 * MAX_SPATIAL_AXES) / 2;
-	for (int k = 0; k < count; k++) {
-		windows[count - 1 - k]->before = values[k];
-		windows[count - 1 - k]->after = values[count + k];
-	}
+	if (read_list(node, "kernel_shape", 1, &axes, values))
+		for (int k = 0; k < axes; k++)
+			windows[axes - 1 - k]->size = values[k];
+	if (read_list(node, "strides", 1, &axes, values))
+		for (int k = 0; k < axes; k++)
+			windows[axes - 1 - k]->stride = values[k];
+	if (read_list(node, "dilations", 1, &axes, values))
+		for (int k = 0; k < axes; k++)
+			windows[axes - 1 - k]->dilation = values[k];
+	if (read_list(node, "pads", 2, &axes, values))
+		for (int k = 0; k < axes; k++) {
+			windows[axes - 1 - k]->before = values[k];
+			windows[axes - 1 - k]->after = values[axes + k];
+		}
 	attr.padding = !padding	      ? NPU_PADDING_EXPLICIT
 		       : padding == 1 ? NPU_PADDING_VALID
 				      : NPU_PADDING_SAME;
@@ -41,7 +56,7 @@ static struct npu_attributes read_windows(struct npu_onnx_node *node)
 uint32_t npu_onnx_convolve(struct npu_onnx_node *node, enum npu_dtype type, uint32_t x,
 			   uint32_t filter, uint32_t bias)
 {
-	struct npu_attributes attr = read_windows(node);
+	struct npu_attributes attr = read_windows(node, filter);
 
 	attr.groups = npu_onnx_integer(node, "group", 1);
 	return emit_typed(node, CONVOLVE, &attr, type, x, npu_onnx_move_axis(node, filter, 1, -1),
@@ -60,7 +75,7 @@ static uint32_t translate_conv_transpose(struct npu_onnx_node *node)
 		npu_onnx_parameter(node, "output_padding", NPU_ONNX_INTEGERS, NPU_NONE);
 	const uint32_t sizes =
 		npu_onnx_parameter(node, "output_shape", NPU_ONNX_INTEGERS, NPU_NONE);
-	struct npu_attributes attr = read_windows(node);
+	struct npu_attributes attr = read_windows(node, raw_input(node, 1));
 
 	attr.groups = npu_onnx_integer(node, "group", 1);
 	return emit(node, CONVOLVE_TRANSPOSED, &attr, input(node, 0), input(node, 1),
@@ -76,7 +91,8 @@ static uint32_t translate_gemm(struct npu_onnx_node *node)
 {
 	const float alpha = npu_onnx_real(node, "alpha", 1), beta = npu_onnx_real(node, "beta", 1);
 	const uint32_t a = input(node, 0), b = input(node, 1);
-	const uint32_t addend = has_input(node, 2) ? times(node, input(node, 2), beta) : NPU_NONE;
+	const uint32_t addend =
+		has_input(node, 2) && beta != 0 ? times(node, input(node, 2), beta) : NPU_NONE;
 	struct npu_attributes attr = default_attributes();
 
 	attr.transpose_a = npu_onnx_integer(node, "transA", 0) != 0;
@@ -106,7 +122,7 @@ static uint32_t pool(struct npu_onnx_node *node, enum npu_pool_mode mode, uint32
 {
 	const bool finds_positions =
 		mode == NPU_POOL_POSITION || mode == NPU_POOL_TRANSPOSED_POSITION;
-	struct npu_attributes attr = read_windows(node);
+	struct npu_attributes attr = read_windows(node, NPU_NONE);
 
 	attr.rounds_up = npu_onnx_integer(node, "ceil_mode", 0) != 0;
 	if (finds_positions)
@@ -154,68 +170,6 @@ static uint32_t translate_lp_pool(struct npu_onnx_node *node)
 	return apply(node, POW, sums, real(node, 1.0 / order));
 }
 
-/* Integers are blended as floats, and a quantised tensor stays one if the engine can blend it. */
-static uint32_t resample(struct npu_onnx_node *node, const int64_t *options,
-			 const struct npu_attributes *attr, const uint32_t lists[4])
-{
-	const uint32_t x = data(node, 0);
-	const bool has_scale = npu_operand_is_quantized(npu_onnx_operand(node, x));
-	const bool converts =
-		options[NPU_RESAMPLE_FILTER] != NPU_RESAMPLE_NEAREST && !is_float(node, x);
-	uint32_t result = x;
-
-	if (converts)
-		result = has_scale ? emit_typed(node, DEQUANTIZE, NULL, NPU_DTYPE_FLOAT32, x)
-				   : npu_onnx_cast(node, x, NPU_DTYPE_FLOAT32);
-	result = emit(node, RESAMPLE, attr, result,
-		      npu_onnx_int64s(node, options, NPU_RESAMPLE_OPTIONS), lists[0], lists[1],
-		      lists[2], lists[3]);
-	if (!converts)
-		return result;
-	return has_scale ? emit_into(node, QUANTIZE, NULL, npu_onnx_new_like(node, x), result)
-			 : npu_onnx_cast(node, apply(node, ROUND, result), type_of(node, x));
-}
-
-/* Resize of opset 10 is this too. */
-static uint32_t translate_upsample(struct npu_onnx_node *node)
-{
-	const int64_t options[NPU_RESAMPLE_OPTIONS] = {
-		[NPU_RESAMPLE_FILTER] = choice(node, "mode", "nearest", "linear"),
-		[NPU_RESAMPLE_GRID] = NPU_GRID_ASYMMETRIC,
-		[NPU_RESAMPLE_ROUNDING] = NPU_ROUND_DOWN,
-	};
-	const uint32_t scales = npu_onnx_parameter(node, "scales", NPU_ONNX_REALS, 1);
-
-	return resample(node, options, NULL, (uint32_t[]){ NPU_NONE, scales, NPU_NONE, NPU_NONE });
-}
-
-static uint32_t translate_resize(struct npu_onnx_node *node)
-{
-	struct npu_attributes attr = default_attributes();
-	int64_t options[NPU_RESAMPLE_OPTIONS];
-	uint32_t lists[4];
-
-	if (node->opset < 11)
-		return translate_upsample(node);
-	options[NPU_RESAMPLE_FILTER] = choice(node, "mode", "nearest", "linear", "cubic");
-	options[NPU_RESAMPLE_GRID] =
-		choice(node, "coordinate_transformation_mode", "half_pixel", "half_pixel_symmetric",
-		       "pytorch_half_pixel", "align_corners", "asymmetric", "tf_crop_and_resize",
-		       "tf_half_pixel_for_nn");
-	options[NPU_RESAMPLE_ROUNDING] = choice(node, "nearest_mode", "round_prefer_floor",
-						"round_prefer_ceil", "floor", "ceil");
-	options[NPU_RESAMPLE_ASPECT] =
-		choice(node, "keep_aspect_ratio_policy", "stretch", "not_larger", "not_smaller");
-	options[NPU_RESAMPLE_ANTIALIASES] = npu_onnx_integer(node, "antialias", 0) != 0;
-	options[NPU_RESAMPLE_EXCLUDES_OUTSIDE] = npu_onnx_integer(node, "exclude_outside", 0) != 0;
-	attr.alpha = npu_onnx_real(node, "cubic_coeff_a", -0.75F);
-	attr.bias = npu_onnx_real(node, "extrapolation_value", 0);
-	for (uint32_t slot = 1; slot <= 3; slot++)
-		lists[slot - 1] = input(node, slot);
-	lists[3] = npu_onnx_parameter(node, "axes", NPU_ONNX_INTEGERS, NPU_NONE);
-	return resample(node, options, &attr, lists);
-}
-
 const struct npu_onnx_operator npu_onnx_layers[] = {
 	{ "AveragePool", 1, 1, translate_average_pool, 0 },
 	{ "Conv", 2, 3, translate_conv, 0 },
@@ -228,7 +182,5 @@ const struct npu_onnx_operator npu_onnx_layers[] = {
 	{ "LpPool", 1, 1, translate_lp_pool, false },
 	{ "MatMul", 2, 2, translate_matmul, 0 },
 	{ "MaxPool", 1, 1, translate_max_pool, 0 },
-	{ "Resize", 1, 4, translate_resize, 0 },
-	{ "Upsample", 1, 2, translate_upsample, 0 },
 	{ 0 },
 };

@@ -5,6 +5,12 @@
 
 #include "import/onnx/translation.h"
 
+/* elementwise.c */
+
+/* x * sigmoid(alpha * x), where the node may give another alpha. */
+uint32_t npu_onnx_swish(struct npu_onnx_node *node, float alpha);
+uint32_t npu_onnx_hard_sigmoid(struct npu_onnx_node *node, uint32_t x, float alpha, float beta);
+
 /* layers.c: convolves as the node's attributes say. The result has this type. */
 uint32_t npu_onnx_convolve(struct npu_onnx_node *node, enum npu_dtype type, uint32_t x,
 			   uint32_t filter, uint32_t bias);

@@ -17,10 +17,7 @@ static uint32_t translate_gelu(struct npu_onnx_node *node)
 
 static uint32_t translate_quick_gelu(struct npu_onnx_node *node)
 {
-	const uint32_t x = input(node, 0);
-
-	return apply(node, MUL, x,
-		     apply(node, LOGISTIC, times(node, x, npu_onnx_real(node, "alpha", 1.702F))));
+	return npu_onnx_swish(node, 1.702F);
 }
 
 static uint32_t translate_skip_norm(struct npu_onnx_node *node)
@@ -67,8 +64,7 @@ static uint32_t translate_embedding(struct npu_onnx_node *node)
 /* A mask has the length of each sequence, or a flag for each key, or one for each query and key. */
 static uint32_t visible_keys(struct npu_onnx_node *node, uint32_t mask, uint32_t scores)
 {
-	const uint32_t rank = emit_typed(node, RANK, NULL, NPU_DTYPE_INT64, mask),
-		       one = integer(node, 1);
+	const uint32_t rank = rank_of(node, mask), one = integer(node, 1);
 	const uint32_t has_lengths = compare(node, EQUAL, rank, one),
 		       keys = size_of(node, scores, -1);
 	const uint32_t rows = choose(node, compare(node, EQUAL, rank, integer(node, 3)),
@@ -173,9 +169,7 @@ static uint32_t activate(struct npu_onnx_node *node, uint32_t x, const float par
 	if (!strcmp(name, "LeakyRelu"))
 		return emit(node, LEAKY_RELU, &attr, x);
 	if (!strcmp(name, "HardSigmoid"))
-		return apply(
-			node, RELU_0_TO_1,
-			apply(node, ADD, times(node, x, parameters[0]), real(node, parameters[1])));
+		return npu_onnx_hard_sigmoid(node, x, parameters[0], parameters[1]);
 	if (!strcmp(name, "Clip"))
 		return translate_as(node, name, x, real(node, parameters[0]),
 				    real(node, parameters[1]));

@@ -78,9 +78,7 @@ static uint32_t multiply_to_float(struct npu_onnx_node *node, const uint32_t a[3
 {
 	const uint32_t sums = translate_as(node, "MatMulInteger", a[0], b[0], a[2], b[2]);
 
-	return plus(node,
-		    apply(node, MUL, npu_onnx_cast(node, sums, NPU_DTYPE_FLOAT32),
-			  apply(node, MUL, a[1], b[1])),
+	return plus(node, apply(node, MUL, to_float(node, sums), apply(node, MUL, a[1], b[1])),
 		    bias);
 }
 

@@ -116,7 +116,8 @@ void npu_onnx_check_operators(struct npu_onnx_importer *importer)
 	search(&survey, graph->nodes, graph->n_nodes);
 	if (!survey.count)
 		return;
-	if (!write_list(&survey, MAX_NAME_BYTES, list) &&
+	/* A byte less than is kept, so that a name which was cut shows that. */
+	if (!write_list(&survey, MAX_NAME_BYTES - 2, list) &&
 	    !write_list(&survey, MAX_NAME_BYTES / 3, list))
 		survey.has_more |= !write_list(&survey, 0, list);
 	npu_onnx_fail(importer, -ENOTSUP, "%s not supported: %s%s",

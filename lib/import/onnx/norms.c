@@ -109,22 +109,26 @@ static uint32_t per_element(struct npu_onnx_node *node, uint32_t slot, int32_t a
 	const struct npu_shape *shape = &npu_onnx_operand(node, values)->shape;
 	uint32_t wanted;
 
-	if (values == NPU_NONE ||
-	    (axis == -1 && npu_shape_is_known(shape) && npu_shape_elements(shape) > 1))
+	if (values == NPU_NONE || (axis == -1 && shape->rank == 1 && shape->dims[0] > 1))
 		return values;
 	wanted = npu_onnx_slice(node, shape_of(node, input(node, 0)), 0, axis, NPU_MAX_RANK);
 	return apply(node, RESHAPE, npu_onnx_expand(node, values, wanted), int64s(node, -1));
 }
 
+/* Factors and terms of several axes may differ from row to row, so they are applied afterwards. */
 static uint32_t translate_layer_norm(struct npu_onnx_node *node)
 {
 	const int32_t axis = npu_onnx_integer(node, "axis", -1);
-	const uint32_t x = input(node, 0), scale = per_element(node, 1, axis),
-		       shift = per_element(node, 2, axis);
+	const bool scales_after = npu_onnx_operand(node, raw_input(node, 1))->shape.rank > 1 ||
+				  npu_onnx_operand(node, raw_input(node, 2))->shape.rank > 1;
+	const uint32_t x = input(node, 0);
+	const uint32_t scale = scales_after ? NPU_NONE : per_element(node, 1, axis);
+	const uint32_t shift = scales_after ? NPU_NONE : per_element(node, 2, axis);
 	const float epsilon = read_epsilon(node);
 	uint32_t rows;
 
-	if (wants_output(node, 1) || wants_output(node, 2)) {
+	if (node->entry->detail == NPU_OP_LAYER_NORM &&
+	    (wants_output(node, 1) || wants_output(node, 2))) {
 		const struct moments moments = find_moments(node, x, axes_from(node, x, axis));
 
 		npu_onnx_set_output(node, 1, moments.mean);
@@ -132,7 +136,9 @@ static uint32_t translate_layer_norm(struct npu_onnx_node *node)
 	}
 	rows = axis == -1 ? x : emit(node, FLATTEN, ALONG(axis), x);
 	rows = npu_onnx_normalize(node, node->entry->detail, rows, scale, shift, epsilon);
-	return axis == -1 ? rows : apply(node, RESHAPE, rows, shape_of(node, x));
+	rows = axis == -1 ? rows : apply(node, RESHAPE, rows, shape_of(node, x));
+	return scales_after ? plus(node, apply(node, MUL, rows, input(node, 1)), input(node, 2))
+			    : rows;
 }
 
 static uint32_t translate_mean_variance_norm(struct npu_onnx_node *node)
@@ -185,5 +191,7 @@ const struct npu_onnx_operator npu_onnx_norms[] = {
 	{ "LpNormalization", 1, 1, translate_lp_norm, 0 },
 	{ "MeanVarianceNormalization", 1, 1, translate_mean_variance_norm, 0 },
 	{ "RMSNormalization", 2, 2, translate_layer_norm, NPU_OP_RMS_NORM },
+	/* ONNX Runtime's own name for that, which it writes in the standard domain. */
+	{ "SimplifiedLayerNormalization", 2, 2, translate_layer_norm, NPU_OP_RMS_NORM },
 	{ 0 },
 };

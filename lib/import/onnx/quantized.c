@@ -87,25 +87,15 @@ static uint32_t encode_as(struct npu_onnx_node *node, uint32_t x, const struct n
 	return emit_into(node, CAST, NULL, npu_onnx_new_operand(node, operand.type, quant), x);
 }
 
-/* Scales that are computed apply to the whole tensor, unless the node names an axis. */
-static bool is_per_tensor(struct npu_onnx_node *node, uint32_t scale)
-{
-	const struct npu_shape *shape = &npu_onnx_operand(node, scale)->shape;
-
-	if (npu_shape_is_known(shape))
-		return npu_shape_elements(shape) == 1;
-	return !npu_onnx_attribute(node, "axis", NPU_ONNX_INTEGER);
-}
-
-/* Lays a list along one axis of x, so that it broadcasts against it. */
+/* Lays a list along one axis of x, so that it broadcasts against it. A scalar stays one. */
 static uint32_t lay_along(struct npu_onnx_node *node, uint32_t list, uint32_t x, int32_t axis)
 {
-	const uint32_t later_axes =
-		npu_onnx_slice(node, axes_from(node, x, axis), 0, 1, NPU_MAX_RANK);
-	const uint32_t ones = apply(node, FILL, integer(node, 1), shape_of(node, later_axes));
+	const uint32_t axes = npu_onnx_slice(node, shape_of(node, x), 0, axis, NPU_MAX_RANK);
+	const uint32_t later_axes = npu_onnx_slice(node, axes, 0, 1, NPU_MAX_RANK);
+	const uint32_t count = apply(node, MUL, shape_of(node, later_axes), rank_of(node, list));
 
 	return apply(node, RESHAPE, list,
-		     emit(node, CONCATENATION, ALONG(0), int64s(node, -1), ones));
+		     join(node, shape_of(node, list), apply(node, FILL, integer(node, 1), count)));
 }
 
 /* Shapes scales or zero points so that they broadcast against x, and makes floats of them. */
@@ -113,7 +103,8 @@ static uint32_t spread(struct npu_onnx_node *node, uint32_t parameter, uint32_t 
 		       int32_t axis)
 {
 	const int32_t block = npu_onnx_integer(node, "block_size", 0);
-	const uint32_t values = npu_onnx_cast(node, parameter, NPU_DTYPE_FLOAT32);
+	const struct npu_shape scales = npu_onnx_operand(node, scale)->shape;
+	uint32_t values = to_float(node, parameter);
 
 	if (parameter == NPU_NONE)
 		return real(node, 0);
@@ -121,10 +112,11 @@ static uint32_t spread(struct npu_onnx_node *node, uint32_t parameter, uint32_t 
 		return npu_onnx_gather(node, values, axis,
 				       apply(node, DIV, count_to(node, size_of(node, x, axis)),
 					     integer(node, block)));
-	if (is_per_tensor(node, scale))
+	if (npu_shape_is_known(&scales) && npu_shape_elements(&scales) == 1)
 		return apply(node, RESHAPE, values, npu_onnx_int64s(node, NULL, 0));
-	return npu_onnx_operand(node, scale)->shape.rank > 1 ? values
-							     : lay_along(node, values, x, axis);
+	if (scales.rank == 1)
+		values = apply(node, RESHAPE, values, unsqueeze(node, size_of(node, x, axis), 0));
+	return scales.rank > 1 ? values : lay_along(node, values, x, axis);
 }
 
 /*
@@ -172,8 +164,7 @@ uint32_t npu_onnx_dequantize(struct npu_onnx_node *node, uint32_t x, uint32_t sc
 	if (steps != NPU_NONE)
 		return emit_typed(node, DEQUANTIZE, NULL, NPU_DTYPE_FLOAT32,
 				  encode_as(node, steps, &quant, true));
-	steps = apply(node, SUB, npu_onnx_cast(node, x, NPU_DTYPE_FLOAT32),
-		      spread(node, zero, x, scale, axis));
+	steps = apply(node, SUB, to_float(node, x), spread(node, zero, x, scale, axis));
 	return apply(node, MUL, steps, spread(node, scale, x, scale, axis));
 }
 
@@ -190,7 +181,7 @@ uint32_t npu_onnx_quantize(struct npu_onnx_node *node, uint32_t x, uint32_t scal
 	if (npu_dtype_is_float(result.type) || npu_dtype_size(result.type) > 2)
 		return unsupported(node, "quantising to %s is not supported",
 				   npu_dtype_name(result.type));
-	x = npu_onnx_cast(node, x, NPU_DTYPE_FLOAT32);
+	x = to_float(node, x);
 	if (find_encoding(node, x, scale, zero, axis, &result.quant)) {
 		if (result.quant.channel_count)
 			result.shape = npu_onnx_operand(node, x)->shape;
@@ -233,7 +224,7 @@ uint32_t npu_onnx_dequantize_bias(struct npu_onnx_node *node, uint32_t bias, uin
 		return NPU_NONE;
 	if (!npu_onnx_known_value(node, input_scale, &factor) || !scales.data ||
 	    scales.type != NPU_DTYPE_FLOAT32)
-		return apply(node, MUL, npu_onnx_cast(node, bias, NPU_DTYPE_FLOAT32),
+		return apply(node, MUL, to_float(node, bias),
 			     apply(node, MUL, input_scale, weight_scale));
 	product = npu_onnx_constant(node, NPU_DTYPE_FLOAT32, scales.shape, scales.data);
 	for (size_t k = 0; product != NPU_NONE && k < npu_shape_elements(&scales.shape); k++)

@@ -44,7 +44,7 @@ static uint32_t translate_sum_of(struct npu_onnx_node *node)
 static uint32_t translate_l2(struct npu_onnx_node *node)
 {
 	const uint32_t squares = translate_sum_of(node);
-	const uint32_t root = apply(node, SQRT, npu_onnx_cast(node, squares, NPU_DTYPE_FLOAT32));
+	const uint32_t root = apply(node, SQRT, to_float(node, squares));
 
 	return npu_onnx_cast(node, root, type_of(node, squares));
 }

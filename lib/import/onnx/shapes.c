@@ -141,8 +141,7 @@ static uint32_t equal_sizes(struct npu_onnx_node *node, int32_t axis)
 
 	if (npu_onnx_integer(node, "num_outputs", (int32_t)parts) != parts)
 		return refuse(node, "its num_outputs is not the number of its outputs");
-	return emit(node, CONCATENATION, ALONG(0), apply(node, FILL, size, int64s(node, parts - 1)),
-		    int64s(node, -1));
+	return join(node, apply(node, FILL, size, int64s(node, parts - 1)), int64s(node, -1));
 }
 
 static uint32_t translate_split(struct npu_onnx_node *node)

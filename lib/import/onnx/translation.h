@@ -98,6 +98,7 @@ uint32_t npu_onnx_translate_as(struct npu_onnx_node *node, const char *name, uin
 	emit_into(node, type, attr, npu_onnx_new_operand(node, dtype, NULL), __VA_ARGS__)
 #define apply(node, type, ...) emit(node, type, NULL, __VA_ARGS__)
 #define compare(node, type, a, b) emit_typed(node, type, NULL, NPU_DTYPE_BOOL, a, b)
+#define join(node, ...) emit(node, CONCATENATION, ALONG(0), __VA_ARGS__)
 #define int64s(node, ...) npu_onnx_int64s(node, LIST(int64_t, __VA_ARGS__))
 
 /* The default attributes, for a caller to change. */
@@ -190,6 +191,11 @@ static inline uint32_t shape_of(struct npu_onnx_node *node, uint32_t x)
 	return emit_typed(node, SHAPE, NULL, NPU_DTYPE_INT64, x);
 }
 
+static inline uint32_t rank_of(struct npu_onnx_node *node, uint32_t x)
+{
+	return emit_typed(node, RANK, NULL, NPU_DTYPE_INT64, x);
+}
+
 /* The size of one axis, as a scalar. */
 static inline uint32_t size_of(struct npu_onnx_node *node, uint32_t x, int32_t axis)
 {
@@ -212,6 +218,11 @@ static inline uint32_t axes_from(struct npu_onnx_node *node, uint32_t x, int32_t
 static inline uint32_t unsqueeze(struct npu_onnx_node *node, uint32_t x, int32_t axis)
 {
 	return emit(node, EXPAND_DIMS, ALONG(axis), x);
+}
+
+static inline uint32_t to_float(struct npu_onnx_node *node, uint32_t x)
+{
+	return npu_onnx_cast(node, x, NPU_DTYPE_FLOAT32);
 }
 
 /* Gives x as it is if the other is omitted. */

@@ -10,7 +10,7 @@ enum { STARTS = 1, ENDS, SLICED_AXES, STEPS };
 enum { MODE = 1, AMOUNTS, VALUE, PADDED_AXES };
 /* clang-format on */
 
-/* Each listed axis is sliced as in Python. */
+/* Each listed axis is sliced as in Python, but a start before the first cell is that cell. */
 static int expand_slice_axes(struct npu_node *node)
 {
 	const int rank = npu_input(node, 0)->shape.rank;
@@ -34,7 +34,7 @@ static int expand_slice_axes(struct npu_node *node)
 	for (int k = 0; k < count; k++) {
 		const int32_t axis = lists[SLICED_AXES][k];
 
-		whole[STARTS][axis] = lists[STARTS][k];
+		whole[STARTS][axis] = MAX(lists[STARTS][k], -npu_input(node, 0)->shape.dims[axis]);
 		whole[ENDS][axis] = lists[ENDS][k];
 		whole[STEPS][axis] = lists[STEPS][k];
 	}

@@ -140,6 +140,9 @@ int npu_resolve_windows(const struct npu_node *node)
 	const struct npu_shape shape = npu_input(node, 0)->shape;
 	struct npu_attributes *attr = node->attr;
 
+	if (shape.rank < 5 && npu_window_of(attr, shape.rank, 0)->size)
+		return npu_refuse(node, "its window has more axes than the shape %s",
+				  npu_shape_format(&shape).text);
 	for (int axis = 2; axis < shape.rank; axis++) {
 		struct npu_window *window = npu_window_of(attr, shape.rank, axis - 1);
 		/* With no input, this only checks the window's own numbers. */

@@ -39,6 +39,7 @@ enum npu_resample_grid {
 	NPU_GRID_ASYMMETRIC,
 	NPU_GRID_CROP,
 	NPU_GRID_HALF_PIXEL_FOR_NEAREST,
+	NPU_GRID_ALIGN_LAST_CELLS, /* ALIGN_CORNERS, for the length that is left after rounding */
 	NPU_GRIDS
 };
 

@@ -1,17 +1,28 @@
 // SPDX-License-Identifier: MIT
-/* Compound convolutions of channels-first data with one to three spatial axes, and NumPy's matmul.
- */
+/* Compound products: NumPy's matmul, and convolutions of channels-first data. */
 #include "graph/ops/compound/expansion.h"
 
 /* clang-format off */
 enum { INPUT, FILTER, ADDEND, OUTPUT_PADDING, OUTPUT_SIZES };
 /* clang-format on */
 
-static int check_ranks(const struct npu_node *node)
+/* Gives the windows the sizes of the filter's taps, which start at this axis of it. */
+static int size_windows(const struct npu_node *node, int first_tap)
 {
+	const struct npu_shape *filter = &npu_input(node, FILTER)->shape;
 	const int rank = npu_input(node, INPUT)->shape.rank;
+	const int err = npu_need_rank(node, INPUT, 3, 5) ?: npu_need_rank(node, FILTER, rank, rank);
 
-	return npu_need_rank(node, INPUT, 3, 5) ?: npu_need_rank(node, FILTER, rank, rank);
+	for (int k = 0; !err && k < rank - 2; k++) {
+		struct npu_window *window = npu_window_of(node->attr, rank, k + 1);
+		const int32_t taps = filter->dims[first_tap + k];
+
+		if (window->size && window->size != taps)
+			return npu_refuse(node, "its window has %d taps, but its filter has %d",
+					  window->size, taps);
+		window->size = taps;
+	}
+	return err;
 }
 
 /* Takes data with its channels last, and a filter [outputs, taps..., inputs / groups]. */
@@ -42,17 +53,11 @@ static int admit_convolution(const struct npu_node *node, enum npu_op_type type,
 /* The filter is [outputs, taps..., inputs / groups]. */
 static int expand_convolve(struct npu_node *node)
 {
-	const struct npu_shape filter = npu_input(node, FILTER)->shape;
-	int err = check_ranks(node);
+	int data = size_windows(node, 1) ?: npu_resolve_windows(node);
 
-	for (int axis = 1; !err && axis < filter.rank - 1; axis++)
-		npu_window_of(node->attr, filter.rank, axis)->size = filter.dims[axis];
-	err = err ?: npu_resolve_windows(node);
-	return err
-		       ?: admit_convolution(
-				  node, NPU_OP_CONV_2D,
-				  npu_expand_channels_last(node, npu_argument(node, INPUT)),
-				  npu_argument(node, FILTER));
+	data = data ?: npu_expand_channels_last(node, npu_argument(node, INPUT));
+	return data < 0 ? data
+			: admit_convolution(node, NPU_OP_CONV_2D, data, npu_argument(node, FILTER));
 }
 
 DEFINE_COMPOUND(CONVOLVE, expand_convolve,
@@ -100,7 +105,6 @@ static int resolve_transposed_windows(const struct npu_node *node)
 		const int64_t strided = (int64_t)input->dims[k + 2] * window->stride;
 		int64_t cut;
 
-		window->size = npu_input(node, FILTER)->shape.dims[k + 2];
 		err = npu_resolve_window(node, window, 0);
 		if (err < 0)
 			break;
@@ -148,7 +152,7 @@ static int admit_transposed_3d(const struct npu_node *node, int data, int filter
 /* The filter is [inputs, outputs / groups, taps...]. */
 static int expand_convolve_transposed(struct npu_node *node)
 {
-	int data, filter = check_ranks(node) ?: resolve_transposed_windows(node);
+	int data, filter = size_windows(node, 2) ?: resolve_transposed_windows(node);
 
 	filter = filter ?: admit_transposed_filter(node);
 	if (filter < 0)
@@ -188,8 +192,7 @@ static int admit_dense_layer(const struct npu_node *node)
 			  npu_argument(node, INPUT), weights, npu_argument(node, ADDEND));
 }
 
-/* A vector is a row if it comes first, and a column if it comes second. The result lacks that axis.
- */
+/* A vector is a row if it comes first, and else a column. The result lacks that axis. */
 static int admit_product(const struct npu_node *node, int output)
 {
 	const struct npu_shape a = npu_input(node, INPUT)->shape,

@@ -146,6 +146,8 @@ static double position_of(const struct resampling *plan, const struct resampled_
 		return axis->output > 1 ? centred : 0;
 	case NPU_GRID_ALIGN_CORNERS:
 		return part * last;
+	case NPU_GRID_ALIGN_LAST_CELLS:
+		return axis->output > 1 ? index * last / (axis->output - 1) : 0;
 	case NPU_GRID_ASYMMETRIC:
 		return index / axis->scale;
 	case NPU_GRID_CROP:
