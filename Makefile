@@ -227,6 +227,10 @@ wheel: ## Build a wheel of the Python package in build/wheels (ENGINES, ARCH=arm
 test-wheel: wheel ## Test that wheel in a Debian with only Python, under qemu-user for an ARCH
 	tests/python/run-wheel $(BUILD)/wheels $(WHEEL_ARCH)
 
+examples: all pytorch ## Run the Python examples on the RTL, with trained models from Hugging Face
+	$(CACHE)/pytorch/bin/pip install --quiet -r python/examples/requirements.txt
+	PYTHONPATH=$(abspath $(BUILD))/python:$$PYTHONPATH $(PYTORCH) tests/python/test_examples.py -v
+
 bench-python: test-build ## Time what Python adds to a repeated run (MODEL)
 	PYTHONPATH=$(BUILD)/python:$$PYTHONPATH /usr/bin/python3 -B tests/python/overhead.py $(MODEL)
 

@@ -25,7 +25,8 @@ includes = include_directories('.', 'lib', 'lib/include')
 library_dir = get_option('libdir')
 tool_dir = get_option('bindir')
 if for_wheel
-  package_dir = import('python').find_installation(pure: false).get_install_dir() / 'libnpu'
+  site_dir = import('python').find_installation(pure: false).get_install_dir()
+  package_dir = site_dir / 'libnpu'
   library_dir = package_dir / 'lib'
   tool_dir = package_dir / 'bin'
 endif

@@ -39,6 +39,7 @@ C_ADVICE = re.compile(r" \(in C, \w+\(\)\)")
 class Error(Exception):
     """A call of the library failed. The text is its reason, and ``errno`` is its kind."""
 
+    __module__ = "libnpu"
     errno: int = 0
 
 

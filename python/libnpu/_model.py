@@ -87,7 +87,7 @@ class Model:
         self._program = self._compile(self._is_deferred)
         # Variables live in one request. Without them, each run under way has its own.
         self._first = Request(graph, self._program)
-        self._idle = [self._first]
+        self._requests, self._idle = [self._first], [self._first]
         self._stats = c.npu_stats()
         self._threads = ThreadPoolExecutor(1 if graph.has_variables else IN_FLIGHT, "libnpu")
         self._queued: set[Future[Outputs]] = set()
@@ -119,7 +119,7 @@ class Model:
         try:
             request = self._first if self._graph.has_variables else self._idle.pop()
         except IndexError:
-            request = Request(self._graph, self._program)
+            self._requests.append(request := Request(self._graph, self._program))
         try:
             with request.lock:
                 outputs = request.repeat(values, out)
@@ -161,19 +161,36 @@ class Model:
     def map(self, samples: Iterable[Any], in_flight: int = IN_FLIGHT) -> Iterator[Outputs]:
         """Yields the outputs for each sample in order, while the next few are already under way.
 
-        A sample is one input, or a tuple or a dictionary of several.
+        A sample is one input, or a tuple or a dictionary of several. Ctrl-C interrupts all of the
+        model's runs that are under way.
         """
         futures: collections.deque[Future[Outputs]] = collections.deque()
         try:
             for sample in samples:
                 futures.append(self._start(spread(sample, self._graph), None))
                 if len(futures) >= in_flight:
-                    yield futures.popleft().result()
+                    yield futures[0].result()
+                    futures.popleft()
             while futures:
-                yield futures.popleft().result()
+                yield futures[0].result()
+                futures.popleft()
+        except KeyboardInterrupt:
+            self._interrupt([future for future in futures if not future.cancel()])
+            raise
         finally:
             for future in futures:
                 future.cancel()
+
+    def _interrupt(self, running: list[Future[Outputs]]) -> None:
+        """It tries for a second, since a run that is still fitting its inputs takes no notice.
+
+        A job that is on the engine ends in the background.
+        """
+        for _ in range(20):
+            if not concurrent.futures.wait(running, 0.05).not_done:
+                break
+            for request in self._requests:
+                lib.npu_request_cancel(request.handle)
 
     @property
     def stats(self) -> Stats:

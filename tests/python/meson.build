@@ -5,7 +5,8 @@ package_environment = tool_environment + {
 }
 # Python can load neither another architecture's library nor one that needs a sanitizer's runtime.
 if not meson.is_cross_build() and get_option('b_sanitize') == 'none'
-  foreach name : ['package', 'structs']
+  names = ['package', 'structs', 'missing_packages']
+  foreach name : names + (package_environment['NPU_TEST_DEVICE'] == 'sim' ? ['manual'] : [])
     test('Python ' + name, debian_python, args: files('test_' + name + '.py'),
          env: package_environment, depends: [libnpu, sim_targets], suite: 'python', timeout: 600)
   endforeach

@@ -237,6 +237,10 @@ class Running(PackageTest):
             with self.assertRaises(KeyboardInterrupt):
                 threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
                 model.run([0.5])
+        with self.assertRaises(KeyboardInterrupt):
+            threading.Timer(0.2, os.kill, [os.getpid(), signal.SIGINT]).start()
+            list(model.map([[0.5]] * 4))
+        self.assertEqual(model.submit([3.0]).result()[0], 0)
 
 
 class Quantizing(PackageTest):
