@@ -3,7 +3,7 @@
 # NPU_RENDER_NODE=y registers a render node even where the kernel has accel nodes.
 # NPU_KUNIT=y adds unit tests, which run as the module loads.
 
-obj-m := npu.o
+obj-$(if $(KBUILD_EXTMOD),m,$(CONFIG_DRM_LIBNPU)) := npu.o
 npu-y := $(addprefix kernel/npu_,cache.o charge.o debug.o device.o drv.o fence.o gem.o job.o \
 	mmu.o oom.o queue.o sched.o)
 npu-$(NPU_KUNIT) += kernel/npu_mmu_test.o
@@ -16,7 +16,7 @@ npu_probe = $(CC) $(NOSTDINC_FLAGS) $(LINUXINCLUDE) $(KBUILD_CPPFLAGS) $(KBUILD_
 	-DKBUILD_MODNAME='"npu"' -DMODULE -fsyntax-only $<
 
 quiet_cmd_npu_probe = PROBE   $@
-      cmd_npu_probe = $(npu_probe) && \
+      cmd_npu_probe = $(CONFIG_SHELL) $(<D)/check-kernel $(objtree) && $(npu_probe) && \
 	for feature in $$(sed -n 's/^.ifdef PROBE_//p' $<); do \
 		if $(npu_probe) -DPROBE_$$feature 2>/dev/null; then \
 			echo "$(pound)define HAVE_$$feature"; \

@@ -32,7 +32,7 @@ export PYTHONPATH := $(CURDIR)/tests/support
 .PHONY: $(shell sed -n 's/^\([a-z0-9-]*\):.*/\1/p' Makefile)
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-18s%s\n", $$1, $$2 }' Makefile
+	@awk -F ':.*## ' '/^[a-z0-9-]+:.*## / { printf "  %-20s%s\n", $$1, $$2 }' Makefile
 
 configure:
 	@scripts/install-packages build $(if $(ENGINES),sim)
@@ -40,6 +40,10 @@ configure:
 ifneq ($(origin ENGINES),file)
 	@meson configure $(BUILD) -Dsim_engines=$(or $(ENGINES),[])
 endif
+
+# Meson does not notice that a package which it did not find has been installed since.
+reconfigure: configure
+	@test ! $(BUILD)/build.ninja -ot /var/lib/dpkg/status || meson setup --reconfigure $(BUILD) >/dev/null
 
 all: configure ## Build the library, the tools and the simulator (ENGINES= leaves that out)
 	ninja -C $(BUILD) -j $(JOBS)
@@ -58,9 +62,7 @@ demo: configure ## Classify Fashion-MNIST images on the RTL
 
 test-build:
 	@scripts/install-packages build sim guest demo test
-	@test ! -f $(BUILD)/build.ninja || test ! $(BUILD)/build.ninja -ot /var/lib/dpkg/status || \
-		meson setup --reconfigure $(BUILD) >/dev/null
-	@$(MAKE) --no-print-directory all
+	@$(MAKE) --no-print-directory reconfigure all
 
 test: test-build ## Run the tests, with the driver's in a guest kernel
 	$(MESON_TEST)
@@ -101,8 +103,25 @@ test-armhf: ## Run the API's tests on 32-bit Arm, under qemu-user
 	meson test -C $(BUILD)/armhf --print-errorlogs --num-processes $(JOBS) \
 		$(foreach name,async device model request storage,'$(name) on cpu')
 
+test-stock-kernels: qemu-build ## Boot Debian's 6.1 and 6.12 for arm64 and armhf in QEMU, with the RTL
+	@scripts/install-packages guest module arm64 armhf
+	ninja -C $(BUILD) -j $(JOBS) sim/npu-engine-fpga-256.so sim/fpga-256.dtb tests/kselftest/kselftest.h
+	JOBS=$(JOBS) tests/qemu/stock-kernels $(BUILD)
+
+test-board-kernel: qemu-build board-kernel ## Boot BOARD's own kernel on QEMU's Zynq or ZynqMP, with the RTL
+	@$(MAKE) --no-print-directory cross ARCH=$(if $(filter pynq-z2,$(BOARD)),armhf,arm64)
+	ninja -C $(BUILD) -j $(JOBS) sim/npu-engine-$(BOARD).so sim/$(BOARD).dtb
+	tests/qemu/board-kernel $(BUILD) $(BOARD)
+
+test-verilog: test-build verilog ## Check that BOARD's plain Verilog gives the RTL's bytes and cycles
+	@scripts/install-packages verilog
+	tests/verilog/run $(BUILD) $(BOARD)
+
 test-axi: cocotb ## Test the AXI ports against cocotbext-axi from PyPI (ENGINE, SEED)
 	$(COCOTB_TEST) axi $(BUILD)/axi $(ENGINE)
+
+test-glue: cocotb ## Test the processor glue of "make bitstream" against cocotbext-axi (ENGINE, SEED)
+	$(COCOTB_TEST) zynq7000 $(BUILD)/glue $(ENGINE)
 
 test-four-states: cocotb yosys ## Check under Icarus that no X reaches a port (ENGINE, SEED)
 	$(COCOTB_TEST) four_states $(BUILD)/four-states $(ENGINE)
@@ -200,15 +219,22 @@ bench-arm: all tools ## Count the CPU back end's instructions on Arm, beside Lit
 synth: tools yosys ## Synthesise BOARD and write build/synth/BOARD.json
 	PATH="$(CACHE)/yosys/bin:$$PATH:$(TOOLS)" hw/synth/synth.py $(BOARD) $(ARGS)
 
+verilog: yosys ## Write BOARD's engine as one Verilog-2001 file in build/verilog
+	PATH="$(CACHE)/yosys/bin:$$PATH" hw/synth/verilog.py $(BOARD) $(BUILD)/verilog
+
+bitstream: yosys nextpnr ## Build BOARD=pynq-z2's bitstream and overlay with open tools (ENGINE)
+	PATH="$(CACHE)/yosys/bin:$(CACHE)/nextpnr/bin:$$PATH" hw/synth/bitstream.py $(BOARD) \
+		$(BUILD)/$(BOARD) $(CACHE)/nextpnr/root $(ENGINE:%=--engine %)
+
+board-kernel: ## Cross-build a mainline kernel and tree for BOARD, with the driver, in build/BOARD
+	JOBS=$(JOBS) hw/boards/linux/build $(BOARD) $(BUILD)/$(BOARD)
+
 manual: configure ## Build the manual in build/manual
 	@scripts/install-packages manual
 	BUILD=$(BUILD) CHECKS=manual scripts/lint
 
-cross: ## Cross-build for ARCH (arm64 or armhf), and install in build/ARCH/root
-	file=$$(scripts/cross-file $(ARCH)) && { test -f $(BUILD)/$(ARCH)/build.ninja || \
-		meson setup $(BUILD)/$(ARCH) --cross-file "$$file" --prefix $(PREFIX) -Dsim_engines=[]; }
-	ninja -C $(BUILD)/$(ARCH) -j $(JOBS)
-	meson install -C $(BUILD)/$(ARCH) --no-rebuild --destdir root
+cross: ## Cross-build for ARCH (arm64 or armhf): build/ARCH/root, and an archive for any board
+	JOBS=$(JOBS) scripts/cross-build $(ARCH) $(BUILD)/$(ARCH) --prefix $(PREFIX)
 
 packages: ## Build Debian packages of the last commit in build/packages
 	@scripts/install-packages build sim demo packages
@@ -258,6 +284,15 @@ onnx-models: pytorch
 
 pytorch:
 	@scripts/install-venv pytorch tests/onnx/requirements.txt
+
+nextpnr:
+	@scripts/install-packages bitstream
+	@scripts/install-nextpnr
+
+qemu-build:
+	@scripts/install-packages build sim guest qemu
+	@$(MAKE) --no-print-directory reconfigure
+	ninja -C $(BUILD) -j $(JOBS) tests/qemu/npu-qemu.so
 
 cocotb:
 	@scripts/install-packages build sim axi

@@ -47,6 +47,13 @@
 #define DRM_SCHED_PRIORITY_LOW DRM_SCHED_PRIORITY_MIN
 #endif
 
+/* Whether drm_sched_entity_fini() sleeps until the dependencies of the jobs it kills signal. */
+#ifdef HAVE_SCHED_BLOCKING_FINI
+#define NPU_ENTITY_FINI_BLOCKS true
+#else
+#define NPU_ENTITY_FINI_BLOCKS false
+#endif
+
 /* add_mm_counter() without its tracepoint, which no kernel exports. */
 static inline void npu_compat_add_rss(struct mm_struct *mm, long pages)
 {

@@ -12,6 +12,7 @@
 #include <linux/property.h>
 #include <linux/reset.h>
 
+#define NPU_MAX_CLOCK "libnpu,max-clock-hz"
 #define NPU_AUTOSUSPEND_MS 100
 #define NPU_RESET_CYCLES 16
 #define NPU_DRAIN_POLL_US 100
@@ -169,6 +170,40 @@ static int npu_device_identify(struct npu_device *npu)
 	return 0;
 }
 
+static void npu_device_release_rate(void *clock)
+{
+	clk_rate_exclusive_put(clock);
+}
+
+/* Logic that is clocked faster than it was timed for gives wrong results, and no fault. */
+static int npu_device_check_rate(struct npu_device *npu)
+{
+	struct device *dev = npu->drm.dev;
+	u32 max_hz = 0;
+	int ret;
+
+	if (device_property_present(dev, NPU_MAX_CLOCK)) {
+		ret = device_property_read_u32(dev, NPU_MAX_CLOCK, &max_hz);
+		if (ret || !max_hz)
+			return dev_err_probe(dev, -EINVAL, NPU_MAX_CLOCK " is not a rate\n");
+		/* Nobody may raise it later. */
+		ret = clk_rate_exclusive_get(npu->clock);
+		if (!ret)
+			ret = devm_add_action_or_reset(dev, npu_device_release_rate, npu->clock);
+		if (ret)
+			return ret;
+	}
+
+	npu->facts.clock_hz = clk_get_rate(npu->clock);
+	if (!npu->facts.clock_hz)
+		return dev_err_probe(dev, -EINVAL, "the clock has no rate\n");
+	if (max_hz && npu->facts.clock_hz > max_hz)
+		return dev_err_probe(dev, -ERANGE,
+				     "the clock runs at %llu Hz, but the design is timed for %u\n",
+				     npu->facts.clock_hz, max_hz);
+	return 0;
+}
+
 int npu_device_init(struct npu_device *npu, struct platform_device *pdev)
 {
 	struct device *dev = &pdev->dev;
@@ -184,9 +219,9 @@ int npu_device_init(struct npu_device *npu, struct platform_device *pdev)
 	if (IS_ERR(npu->reset))
 		return dev_err_probe(dev, PTR_ERR(npu->reset), "no reset\n");
 
-	npu->facts.clock_hz = clk_get_rate(npu->clock);
-	if (!npu->facts.clock_hz)
-		return dev_err_probe(dev, -EINVAL, "the clock has no rate\n");
+	ret = npu_device_check_rate(npu);
+	if (ret)
+		return ret;
 	if (device_get_dma_attr(dev) == DEV_DMA_COHERENT)
 		npu->facts.flags |= DRM_NPU_QUERY_COHERENT;
 	device_property_read_u32(dev, "libnpu,power-microwatt", &npu->facts.power_uw);

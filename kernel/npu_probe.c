@@ -37,6 +37,11 @@ static_assert(__same_type(drm_sched_job_init, int(struct drm_sched_job *, struct
 static_assert(DRM_SCHED_PRIORITY_LOW != DRM_SCHED_PRIORITY_HIGH);
 #endif
 
+/* This member went in the series that made killing a job wait in callbacks. */
+#ifdef PROBE_SCHED_BLOCKING_FINI
+HAS_MEMBER(drm_sched_backend_ops, dependency);
+#endif
+
 #ifdef PROBE_SCHED_NO_HANG
 static_assert(DRM_GPU_SCHED_STAT_NO_HANG != DRM_GPU_SCHED_STAT_ENODEV);
 #endif

@@ -13,6 +13,7 @@
 
 #include <linux/slab.h>
 
+#include "npu_drv.h"
 #include "npu_job.h"
 
 struct npu_queue *npu_queue_open(struct npu_device *npu, enum drm_sched_priority priority)
@@ -29,6 +30,7 @@ struct npu_queue *npu_queue_open(struct npu_device *npu, enum drm_sched_priority
 		return ERR_PTR(ret);
 	}
 	kref_init(&queue->ref);
+	queue->npu = npu;
 	mutex_init(&queue->lock);
 	INIT_LIST_HEAD(&queue->backlog);
 	return queue;
@@ -83,13 +85,31 @@ void npu_queue_advance(struct npu_queue *queue)
 	mutex_unlock(&queue->lock);
 }
 
+static void npu_queue_finish(struct work_struct *work)
+{
+	struct npu_queue *queue = container_of(work, struct npu_queue, finish);
+	struct drm_device *drm = &queue->npu->drm;
+
+	drm_sched_entity_fini(&queue->entity);
+	npu_queue_put(queue);
+	drm_dev_put(drm);
+}
+
 /* Cancels the jobs rather than wait, for they may depend on anything. A running job ends. */
 void npu_queue_close(struct npu_queue *queue)
 {
+	bool busy;
+
 	mutex_lock(&queue->lock);
+	busy = queue->busy;
 	while (!list_empty(&queue->backlog))
 		npu_queue_push_next(queue);
 	mutex_unlock(&queue->lock);
-	drm_sched_entity_fini(&queue->entity);
-	npu_queue_put(queue);
+
+	drm_dev_get(&queue->npu->drm);
+	INIT_WORK(&queue->finish, npu_queue_finish);
+	if (NPU_ENTITY_FINI_BLOCKS && busy)
+		queue_work(npu_cleanup_wq, &queue->finish);
+	else
+		npu_queue_finish(&queue->finish);
 }

@@ -3,20 +3,25 @@
 #define NPU_QUEUE_H
 
 #include <linux/kref.h>
+#include <linux/workqueue.h>
 
 #include "npu_device.h"
 
 /**
  * struct npu_queue - An open file's jobs of one priority
  * @ref: One for the file and one for each job.
+ * @npu: The engine.
  * @entity: The scheduler's queue, which lasts until the file is closed.
+ * @finish: Ends @entity, on a kernel where that may block.
  * @lock: Guards @busy and @backlog. It is taken where fences signal.
  * @busy: The scheduler has one of its jobs.
  * @backlog: The armed jobs behind that one, in order.
  */
 struct npu_queue {
 	struct kref ref;
+	struct npu_device *npu;
 	struct drm_sched_entity entity;
+	struct work_struct finish;
 	struct mutex lock; /* see above */
 	bool busy;
 	struct list_head backlog;

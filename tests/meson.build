@@ -13,5 +13,6 @@ foreach folder : test_folders
 endforeach
 if get_option('sim_engines').length() > 0
   subdir('sim')
+  subdir('qemu')
 endif
 subdir('missing')

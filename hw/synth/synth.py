@@ -39,6 +39,11 @@ def count(cells: Cells, pattern: str) -> int:
     return sum(number for name, number in cells.items() if re.fullmatch(pattern, name))
 
 
+def engine_of(board: str) -> str:
+    (engine,) = re.findall(r'engine-name = "(.+)"', BOARDS[board].read_text())
+    return str(engine)
+
+
 def run_yosys(top: Path, engine: str, commands: list[str], stem: Path) -> Cells:
     names = re.findall(r"'(\S+\.sv)'", (RTL / "meson.build").read_text())
     sources = dict.fromkeys([*map(Path, names), Path(os.path.relpath(top, RTL))])
@@ -120,7 +125,7 @@ def main() -> None:
     parser.add_argument("--family", choices=["ecp5", "xc7", "xcup"], help="another FPGA family")
     arguments = parser.parse_args()
     board, family = arguments.board, arguments.family
-    (engine,) = re.findall(r'engine-name = "(.+)"', BOARDS[board].read_text())
+    engine = engine_of(board)
     stem = ROOT / "build/synth" / (f"{board}-{family}" if family else board)
     stem.parent.mkdir(parents=True, exist_ok=True)
     engines = tomllib.loads((ROOT / "hw/spec/engine.toml").read_text())["engines"]

@@ -32,6 +32,7 @@ cli_sources = files(
   'selftest.c', 'threads.c',
   'session.c',
   'stack.c',
+  'system_report.c',
   'text.c',
 )
 
@@ -40,7 +41,7 @@ page = page.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
 configure_file(input: 'page_text.h.in', output: 'quantize_page.h',
                configuration: {'NAME': 'quantize', 'PAGE': page})
 
-cli_needs = [dependency('jansson'), dependency('threads'), cc.find_library('m')]
+cli_needs = [dependency('jansson'), dependency('threads'), dependency('zlib'), cc.find_library('m')]
 cli_parts = static_library('npu-cli', cli_sources, include_directories: includes,
                            dependencies: cli_needs)
 # Outside the system's own folders, the tool finds the library from where it lies itself.

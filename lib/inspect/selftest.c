@@ -41,8 +41,8 @@ static int test_registers(struct selftest *test, struct npu_diag *diag)
 		test->cause = "the bitstream, the driver and libnpu come from different releases";
 	else if (err == -ENOENT || (!err && !test->device->has_engine))
 		test->cause =
-			"the driver is not loaded, or did not find the engine's ID at the device "
-			"tree's reg: check the bitstream, its clock and reset, and dmesg";
+			"the driver is not loaded, did not find the engine's ID at the device "
+			"tree's reg, or refused a clock above the timed rate: see dmesg";
 	if (err)
 		return err;
 	if (!test->device->has_engine)

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: MIT
 guest_data = get_option('datadir') / 'npu'
 
-install_data('build-kernel', 'build-module', 'init', install_mode: 'rwxr-xr-x',
+install_data('build-kernel', 'build-module', 'find-source', 'init', install_mode: 'rwxr-xr-x',
   install_dir: guest_data / 'guest')
 install_data('amx.patch', 'debug.config', 'plain.config', 'smp.config', 'smp.patch',
   install_dir: guest_data / 'guest')

@@ -2,11 +2,13 @@
 """A host for the engine, made of cocotbext-axi's master, slave and memory."""
 
 import logging
+import os
 import random
 import re
 import tomllib
 from collections import Counter
 from collections.abc import Iterator
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -18,6 +20,7 @@ from cocotbext.axi import (
     AxiBus,
     AxiLiteBus,
     AxiLiteMaster,
+    AxiMaster,
     AxiReadBus,
     AxiSlave,
     AxiSlaveRead,
@@ -55,7 +58,7 @@ def pauses(share: float) -> Iterator[bool]:
 
 def ports_of(dut: Any) -> SimpleNamespace:
     """A bus searches its module, and would find Verilator's copies of the ports, which are dead."""
-    top = (ROOT / "hw/boards/vivado/npu_vivado.v").read_text()
+    top = Path(os.environ["TOP_FILE"]).read_text()
     names = re.findall(r"put wire.* (\w+)", top)
     ports = {name: getattr(dut, name) for name in names if hasattr(dut, name)}
     return SimpleNamespace(_name=dut._name, _log=dut._log, **ports)
@@ -66,7 +69,7 @@ class Host:
         self.dut = dut
         logging.getLogger(f"cocotb.{dut._name}").setLevel(logging.ERROR)
         # An access outside the pages that are registered here gets SLVERR.
-        self.memory = AddressSpace(1 << 40)
+        self.memory = AddressSpace(1 << len(dut.m_axi_araddr))
         self.frames: dict[int, int] = {}
         self.tables: dict[int, int] = {}
         self.root = self.new_frame()
@@ -76,7 +79,10 @@ class Host:
 
         ports = ports_of(dut)
         # Neither knows of the engine's reset, as with an interconnect that has its own.
-        self.lite = AxiLiteMaster(AxiLiteBus.from_prefix(ports, "s_axil"), dut.aclk)
+        if hasattr(ports, "s_axil_arvalid"):
+            self.lite = AxiLiteMaster(AxiLiteBus.from_prefix(ports, "s_axil"), dut.aclk)
+        else:
+            self.lite = AxiMaster(AxiBus.from_prefix(ports, "s_axi"), dut.aclk, max_burst_len=16)
         self.slave = AxiSlave(AxiBus.from_prefix(ports, "m_axi"), dut.aclk, target=self.memory)
         self.masters = [name for name in ("m_axi", "m_axi1") if hasattr(ports, f"{name}_arvalid")]
         readers = [self.lite.read_if, self.slave.read_if] + [
@@ -133,7 +139,7 @@ class Host:
         await self.lite.write_dword(REGISTERS[register] + 4 * index, value)
 
     def new_frame(self) -> int:
-        frame = random.randrange(1 << 28)
+        frame = random.randrange(1, self.memory.size // PAGE)
         self.memory.register_region(MemoryRegion(PAGE), frame * PAGE)
         return frame
 

@@ -66,7 +66,7 @@ def pack(filters, biases, lanes, columns, sets, tile_rows):
 async def check_convolution(host, control=START):
     """A padded 3x3 convolution, whose tensors lie unaligned across the ends of pages."""
     lanes, columns, _, rest = (await host.read("ARRAY")).to_bytes(4, "little")
-    lanes, sets = lanes & 0x3F, rest & 7
+    lanes, sets = lanes & 0x1F, rest & 7
     row, row_out, tile_rows = WIDTH * DEPTH, WIDTH * OUTPUTS, 1 + -(-9 * DEPTH // lanes)
     image = bytes(random.choice([INPUT_ZERO, random.randrange(256)]) for _ in range(HEIGHT * row))
     filters = [random.randbytes(9 * DEPTH) for _ in range(OUTPUTS)]

@@ -14,3 +14,4 @@ endforeach
 
 test('board files', debian_python, args: [files('test_boards.py'), meson.current_build_dir()],
   depends: board_trees, suite: 'boards', timeout: 120)
+test('open tools', debian_python, args: ['-B', files('test_open_tools.py')], suite: 'boards')

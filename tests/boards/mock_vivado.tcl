@@ -1,11 +1,15 @@
 # SPDX-License-Identifier: MIT
 # Usage: tclsh mock_vivado.tcl SCRIPT BOARD FOLDER
 # Runs the script with each of Vivado's commands printed and not done. That exercises our Tcl, and
-# proves nothing about Vivado. CLOCK_HZ and SLACK in the environment are what Vivado would report.
+# proves nothing about Vivado. BOARD_PARTS, CLOCK_HZ and SLACK in the environment are its answers.
 
 proc unknown {args} {
 	puts [join $args]
 	return [lindex $args end]
+}
+
+proc get_board_parts {args} {
+	return $::env(BOARD_PARTS)
 }
 
 proc get_bd_pins {name} {

@@ -20,10 +20,11 @@ TREES = Path(sys.argv.pop(1))
 
 # Bus bytes, the registers' address, the interrupt's pin and number, and the clock's pin and number.
 WIRING = {
-    "kv260": (16, 0xA0000000, ("pl_ps_irq0", 89), ("pl_clk0", 71)),
-    "ultra96": (16, 0xA0000000, ("pl_ps_irq0", 89), ("pl_clk0", 71)),
-    "pynq-z2": (8, 0x40000000, ("IRQ_F2P", 29), ("FCLK_CLK0", 15)),
+    "kv260": (16, 0xA0000000, ("ps/pl_ps_irq1", 104), ("pl_clk0", 71)),
+    "ultra96": (16, 0xA0000000, ("ps/pl_ps_irq1", 104), ("pl_clk0", 71)),
+    "pynq-z2": (8, 0x40000000, ("interrupts/In1", 30), ("FCLK_CLK0", 15)),
 }
+PARTS = "xilinx.com:kv260_som:part0:1.4 avnet.com:ultra96v2:part0:1.2 tul.com.tw:pynq-z2:part0:1.0"
 
 
 def cells(board, node, name):
@@ -31,16 +32,21 @@ def cells(board, node, name):
     return [int(word) for word in text.split()]
 
 
+def node_of(board):
+    return f"/axi/npu@{WIRING[board][1]:x}"
+
+
 def clock_hz(board):
-    return cells(board, "/axi/npu-clock", "assigned-clock-rates")[0]
+    return cells(board, node_of(board), "assigned-clock-rates")[0]
 
 
 class Boards(unittest.TestCase):
     def setUp(self):
         self.folder = Path(self.enterContext(tempfile.TemporaryDirectory(suffix=" with spaces")))
 
-    def build(self, board, slack=0.1, clock_error=0.0):
+    def build(self, board, slack=0.1, clock_error=0.0, parts=PARTS):
         reported = {"SLACK": str(slack), "CLOCK_HZ": str(clock_hz(board) * (1 + clock_error))}
+        reported["BOARD_PARTS"] = parts
         command = ["tclsh", HERE / "mock_vivado.tcl", BOARDS / "vivado/build.tcl", board]
         return subprocess.run(
             [*command, self.folder], env=os.environ | reported, capture_output=True, text=True
@@ -51,18 +57,19 @@ class Boards(unittest.TestCase):
             with self.subTest(board):
                 run = self.build(board)
                 self.assertEqual(run.returncode, 0, run.stderr)
-                node = f"/axi/npu@{address:x}"
+                node = node_of(board)
                 self.assertIn(f"CONFIG.ENGINE {board} CONFIG.BUS_BYTES {bus_bytes} ", run.stdout)
                 self.assertIn(f"-offset {address:#x} ", run.stdout)
                 self.assertEqual(max(cells(board, node, "reg")), address)
-                self.assertIn(f"connect_bd_net npu/irq ps/{interrupt[0]}\n", run.stdout)
+                self.assertIn(f"connect_bd_net npu/irq {interrupt[0]}\n", run.stdout)
                 self.assertEqual(cells(board, node, "interrupts"), [0, interrupt[1], 4])
                 self.assertIn(f"connect_bd_net ps/{clock[0]} npu/aclk\n", run.stdout)
                 self.assertIn(f"FREQMHZ {clock_hz(board) / 1e6} ", run.stdout)
                 self.assertEqual(cells(board, node, "clocks")[1], clock[1])
                 self.assertEqual(
-                    cells(board, node, "clocks"), cells(board, "/axi/npu-clock", "assigned-clocks")
+                    cells(board, node, "clocks"), cells(board, node, "assigned-clocks")
                 )
+                self.assertEqual(cells(board, node, "libnpu,max-clock-hz"), [clock_hz(board)])
                 self.assertRegex(run.stdout, r"\nassign_bd_address .*DDR_LOW\nexclude_bd.*QSPI\n")
 
                 top = (self.folder / "npu_vivado.v").read_text()
@@ -72,6 +79,44 @@ class Boards(unittest.TestCase):
                 declared = re.findall(r'X_INTERFACE_INFO = "\S+ (\w+)', top)
                 used = re.findall(r" npu/(\w+)", run.stdout)
                 self.assertEqual(set(used), set(declared))
+
+    def test_the_zynq_7000_leaves_its_first_interrupt_to_pynq(self):
+        wires = (
+            "connect_bd_net low/dout interrupts/In0\nconnect_bd_net interrupts/dout ps/IRQ_F2P\n"
+        )
+        self.assertIn(wires, self.build("pynq-z2").stdout)
+
+    def test_the_fabric_is_reset_by_the_node_that_sets_the_widths(self):
+        for board in "kv260", "ultra96":
+            self.assertEqual(cells(board, "/axi/npu-ports", "resets")[1], 116)
+
+    def test_the_ultra96_is_found_under_each_name_of_its_vendor(self):
+        for part in (
+            "avnet.com:ultra96v2:part0:1.2",
+            "em.avnet.com:ultra96v2:part0:1.0",
+            "Avnet-tria:Ultra96v2:part0:1.3",
+        ):
+            run = self.build("ultra96", parts=f"avnet.com:ultra96v1:part0:1.2 {part}")
+            self.assertIn(f"set_property board_part {part} ", run.stdout)
+        self.assertIn("lacks the board files", self.build("ultra96", parts="").stderr)
+
+    def test_a_kernel_that_cannot_take_the_driver_is_refused_in_a_sentence(self):
+        options = ["COMMON_CLK=y", "DRM=m", "DRM_SCHED=m", "DRM_GEM_SHMEM_HELPER=m"]
+        version = self.folder / "include/generated/uapi/linux/version.h"
+        config = self.folder / "include/config/auto.conf"
+        version.parent.mkdir(parents=True)
+        config.parent.mkdir()
+        for code, count, refusal in (
+            (0x060100, 4, ""),
+            (0x050FFF, 4, "is Linux 5.15 and the driver needs 6.1"),
+            (0x06060A, 2, "Linux 6.6 lacks CONFIG_DRM_SCHED, CONFIG_DRM_GEM_SHMEM_HELPER,"),
+        ):
+            version.write_text(f"#define LINUX_VERSION_CODE {code}\n")
+            config.write_text("".join(f"CONFIG_{option}\n" for option in options[:count]))
+            command = [ROOT / "kernel/check-kernel", self.folder]
+            run = subprocess.run(command, capture_output=True, text=True)
+            self.assertEqual([run.returncode, run.stderr.count("\n")], [bool(refusal)] * 2)
+            self.assertIn(refusal, run.stderr)
 
     def test_the_kria_gets_an_app_and_its_fan(self):
         run = self.build("kv260")

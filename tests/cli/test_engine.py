@@ -236,6 +236,14 @@ class Selftest(ToolTest):
             lines = self.call(NPU, "selftest", "-d", "sim:" + board).stdout.splitlines()
             self.assertEqual([line.split()[1] for line in lines], ["ok"] * 5)
 
+    def test_the_report_is_complete_on_stdout(self):
+        self.environment["NPU_SIM_BUS_ERROR_PERIOD"] = "1"
+        report = self.call(NPU, "selftest", "-d", "sim", "--report", status=1).stdout
+        self.assertRegex(report, f"(?m)^kernel +{re.escape(os.uname().release)} ")
+        self.assertRegex(report, "\nDMA +FAILED\nerror +.*bus.*\ncause +.*address map\n")
+        labels = {line.split()[0] for line in report.splitlines() if line}
+        self.assertLessEqual({"libnpu", "board", "system", "fpga", "driver", "node", "irq"}, labels)
+
     def test_broken_boards_are_diagnosed(self):
         for board, setting, value, stage, cause in (
             ("fpga-256", "LOST_IRQ_PERIOD", 1, "interrupt", "interrupt is not wired"),

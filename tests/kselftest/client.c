@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <glob.h>
+#include <linux/dma-buf.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/eventfd.h>
@@ -23,6 +24,17 @@ struct sw_sync_fence {
 };
 #define SW_SYNC_CREATE_FENCE _IOWR('W', 0, struct sw_sync_fence)
 #define SW_SYNC_INCREMENT _IOW('W', 1, uint32_t)
+
+/* libdrm does not carry vgem's header. */
+struct vgem_fence_attach {
+	uint32_t handle, flags, fence, pad;
+};
+struct vgem_fence_signal {
+	uint32_t fence, flags;
+};
+#define VGEM_FENCE_WRITE 1
+#define VGEM_FENCE_ATTACH DRM_IOWR(DRM_COMMAND_BASE + 1, struct vgem_fence_attach)
+#define VGEM_FENCE_SIGNAL DRM_IOW(DRM_COMMAND_BASE + 2, struct vgem_fence_signal)
 
 void must(bool condition, const char *text, const char *file, int line)
 {
@@ -258,17 +270,50 @@ uint32_t syncobj_import(struct client *client, int sync_file)
 	return import.handle;
 }
 
+static int open_vgem(void)
+{
+	char path[64];
+	glob_t nodes;
+
+	MUST(!glob("/sys/devices/*/vgem/drm/card*", 0, NULL, &nodes));
+	snprintf(path, sizeof(path), "/dev/dri%s", strrchr(nodes.gl_pathv[0], '/'));
+	globfree(&nodes);
+	return open(path, O_RDWR);
+}
+
+/* Distributions leave sw_sync out. vgem's fences serve too, but signal by themselves in 10 s. */
+static int create_vgem_fence(struct gate *gate)
+{
+	struct drm_mode_create_dumb buffer = { .width = 1, .height = 1, .bpp = 8 };
+	struct dma_buf_export_sync_file export = { .flags = DMA_BUF_SYNC_READ };
+	struct vgem_fence_attach attach = { .flags = VGEM_FENCE_WRITE };
+	struct drm_prime_handle prime = { 0 };
+
+	gate->fd = open_vgem();
+	MUST(!ioctl(gate->fd, DRM_IOCTL_MODE_CREATE_DUMB, &buffer));
+	attach.handle = prime.handle = buffer.handle;
+	MUST(!ioctl(gate->fd, DRM_IOCTL_PRIME_HANDLE_TO_FD, &prime));
+	MUST(!ioctl(gate->fd, VGEM_FENCE_ATTACH, &attach));
+	MUST(!ioctl(prime.fd, DMA_BUF_IOCTL_EXPORT_SYNC_FILE, &export));
+	close(prime.fd);
+	gate->vgem_fence = attach.fence;
+	return export.fd;
+}
+
 struct gate gate_create(struct client *client)
 {
 	struct sw_sync_fence fence = { .value = 1 };
-	struct gate gate;
+	struct gate gate = { 0 };
 
 	if (on_sim()) {
 		gate.fd = eventfd(0, 0);
 		fence.fd = dup(gate.fd);
 	} else {
 		gate.fd = open("/sys/kernel/debug/sync/sw_sync", O_RDWR);
-		MUST(!ioctl(gate.fd, SW_SYNC_CREATE_FENCE, &fence));
+		if (gate.fd < 0)
+			fence.fd = create_vgem_fence(&gate);
+		else
+			MUST(!ioctl(gate.fd, SW_SYNC_CREATE_FENCE, &fence));
 	}
 	gate.syncobj = syncobj_import(client, fence.fd);
 	close(fence.fd);
@@ -277,8 +322,14 @@ struct gate gate_create(struct client *client)
 
 void gate_open(const struct gate *gate)
 {
+	struct vgem_fence_signal signal = { .fence = gate->vgem_fence };
 	uint32_t one = 1;
 
-	MUST(on_sim() ? !eventfd_write(gate->fd, one) : !ioctl(gate->fd, SW_SYNC_INCREMENT, &one));
+	if (on_sim())
+		MUST(!eventfd_write(gate->fd, one));
+	else if (gate->vgem_fence) /* This fails if the fence has timed out. */
+		MUST(!ioctl(gate->fd, VGEM_FENCE_SIGNAL, &signal));
+	else
+		MUST(!ioctl(gate->fd, SW_SYNC_INCREMENT, &one));
 	close(gate->fd);
 }

@@ -49,6 +49,7 @@ struct job {
 struct gate {
 	int fd;
 	uint32_t syncobj;
+	uint32_t vgem_fence; /* or 0 */
 };
 
 int64_t now_ns(void);

@@ -108,8 +108,10 @@ TEST_F(npu, closing_does_not_wait_for_a_fence_that_never_signals)
 {
 	struct gate gate = gate_create(CLIENT);
 
+	/* Linux 6.1's scheduler lets go of the first job's fence, and waits for the second's. */
 	job_wait_for(JOB, gate.syncobj, 0);
-	ASSERT_EQ(0, job_submit(CLIENT, JOB));
+	for (int i = 0; i < 2; i++)
+		ASSERT_EQ(0, job_submit(CLIENT, JOB));
 	buffer_unmap(CLIENT, &self->from);
 	buffer_unmap(CLIENT, &self->to);
 	buffer_unmap(CLIENT, &self->job.commands);

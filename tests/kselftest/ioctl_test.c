@@ -5,6 +5,10 @@
 #include "fixture.h"
 #include "hw/spec/npu_regs.h"
 
+#ifndef IS_QEMU_GUEST
+#define IS_QEMU_GUEST 0
+#endif
+
 TEST_F(npu, version_and_query)
 {
 	char name[16] = "";
@@ -17,9 +21,9 @@ TEST_F(npu, version_and_query)
 	EXPECT_EQ(NPU_INTERFACE_VERSION << 16 | NPU_COMMAND_VERSION, query.version);
 	EXPECT_EQ(256, (query.array & NPU_ARRAY_LANES) * (query.array >> 8 & 0xff));
 	EXPECT_NE(0, query.memory & NPU_MEMORY_ACTIVATION_KIB);
-	/* User-Mode Linux has no caches to keep. */
-	EXPECT_EQ(on_sim() ? 0 : DRM_NPU_QUERY_COHERENT, query.flags);
-	EXPECT_EQ(on_sim() ? 200000000 : 1000000000, query.clock_hz);
+	/* User-Mode Linux has no caches to keep. The clocks are those of the three trees. */
+	EXPECT_EQ(on_sim() || IS_QEMU_GUEST ? 0 : DRM_NPU_QUERY_COHERENT, query.flags);
+	EXPECT_EQ(on_sim() ? 200000000 : IS_QEMU_GUEST ? 1000000 : 1000000000, query.clock_hz);
 }
 
 TEST_F(npu, buffers_are_zeroed_whole_pages_at_low_addresses)

@@ -5,12 +5,12 @@ test_client = declare_dependency(
   include_directories: includes, dependencies: [dependency('dl'), dependency('threads')])
 test_sim_env = {'NPU_TEST_SIM': sim_dir / 'npu-sim.so'}
 
-kernel_tarball = '/usr/src/linux-source-6.12.tar.xz'
-if not import('fs').exists(kernel_tarball)
+kernel_tarball = run_command('../../sim/guest/find-source', check: false).stdout().strip()
+if kernel_tarball == ''
   subdir_done()
 endif
 
-harness_folder = 'linux-source-6.12/tools/testing/selftests'
+harness_folder = import('fs').name(kernel_tarball).split('.tar.')[0] / 'tools/testing/selftests'
 harness = custom_target('kselftest-harness', output: ['kselftest.h', 'kselftest_harness.h'],
   command: ['tar', '-xmf', kernel_tarball, '-C', '@OUTDIR@', '--strip-components=4', '--occurrence',
             harness_folder / 'kselftest.h', harness_folder / 'kselftest_harness.h'])

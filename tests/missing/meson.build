@@ -10,7 +10,7 @@ has_guest = has_simulator and host_machine.cpu_family() == 'x86_64'
 # Whether the need is met, the suites that have it, and what is lost without it.
 required = [
   [cmocka.found(), test_folders, 'most tests need libcmocka-dev, which is missing'],
-  [not has_guest or fs.exists(kernel_tarball), ['kselftest', 'sim'],
+  [not has_guest or kernel_tarball != '', ['kselftest', 'sim'],
    'the driver\'s tests need linux-source-6.12, which is missing'],
 ]
 optional = [

@@ -43,6 +43,12 @@ properties:
   power-domains:
     maxItems: 1
 
+  libnpu,max-clock-hz:
+    description:
+      The highest clock rate at which the design met timing. Above it, the
+      engine may compute wrong results without a fault.
+    minimum: 1
+
   libnpu,power-microwatt:
     description: The power of a busy engine, from which programs estimate energy.
 
@@ -59,6 +65,9 @@ examples:
     npu@a0000000 {
         compatible = "libnpu,npu";
         reg = <0xa0000000 0x1000>;
-        interrupts = <0 89 4>;
+        interrupts = <0 104 4>;
         clocks = <&zynqmp_clk 71>;
+        assigned-clocks = <&zynqmp_clk 71>;
+        assigned-clock-rates = <125000000>;
+        libnpu,max-clock-hz = <125000000>;
     };

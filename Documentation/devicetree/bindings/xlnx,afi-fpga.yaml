@@ -24,6 +24,11 @@ properties:
   reg:
     maxItems: 1
 
+  resets:
+    description: Zynq UltraScale+. The fabric's, pulsed once the widths are set.
+    minItems: 1
+    maxItems: 4
+
   config-afi:
     description: Zynq UltraScale+. Pairs of a register's number and its value.
     $ref: /schemas/types.yaml#/definitions/uint32-array

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: MIT
 source $here/zynqmp.tcl
-set board_part *avnet.com:ultra96v2:part0:*
+# The vendor is avnet.com in older board files, and Avnet-tria in newer ones.
+set board_part *avnet*:ultra96v2:part0:*
 set engine ultra96
 
 proc add_board_parts {} {}

@@ -54,9 +54,11 @@ exec -ignorestderr dtc -@ -o $overlay $board_folder/overlay.dtso
 set overlay_text [exec dtc -q -I dtb -O dts $overlay]
 regexp {npu@([0-9a-f]+)} $overlay_text -> registers
 regexp {firmware-name = "([^"]+)"} $overlay_text -> firmware
-set hertz [exec fdtget -t u $overlay /fragment@1/__overlay__/npu-clock assigned-clock-rates]
+set node /fragment@1/__overlay__/npu@$registers
+set hertz [exec fdtget -t u $overlay $node assigned-clock-rates]
+set max_hertz [exec fdtget -t u $overlay $node libnpu,max-clock-hz]
 
-set found [get_board_parts -quiet -latest_file_version $board_part]
+set found [lsearch -all -inline -nocase [get_board_parts -quiet -latest_file_version] $board_part]
 if {![llength $found]} {
 	error "Vivado lacks the board files for $board_part"
 }
@@ -140,9 +142,10 @@ report_utilization -hierarchical -file $folder/utilization.txt
 report_timing_summary -file $folder/timing.txt
 set setup [get_property SLACK [get_timing_paths -setup]]
 set hold [get_property SLACK [get_timing_paths -hold]]
-puts [format "The longest path allows %.0f MHz" [expr {1e3 / (1e9 / $hertz - $setup)}]]
-if {$setup < 0 || $hold < 0} {
-	error "the design misses timing (setup $setup ns, hold $hold ns): lower the overlay's clock rate"
+set allowed [expr {1e9 / (1e9 / $divided - $setup)}]
+puts [format "The longest path allows %.0f MHz" [expr {$allowed / 1e6}]]
+if {$setup < 0 || $hold < 0 || $allowed < $max_hertz} {
+	error "the design misses timing (setup $setup ns, hold $hold ns): lower the overlay's two rates"
 }
 
 cd $folder
