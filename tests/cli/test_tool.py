@@ -78,20 +78,27 @@ class Calls(ToolTest):
 
 
 class EarlierReleases(ToolTest):
-    """The files are what release 0.1.0 stored and computed. Never make them again."""
+    """The files are what each release stored and computed. Never make them again."""
 
     def test_the_demo_model(self):
         pixels = (np.arange(784) * 7 % 251 - 128).astype(np.int8).reshape(28, 28, 1)
         got = self.output(PROGRAMS / "format-1.npu", "-i", self.save(pixels))
         assert_array_equal(got[0], [-10, -70, -27, -31, -30, -30, -25, -38, 48, -7])
 
-    def test_a_program_for_each_operator_and_type(self):
-        """Each has a plan for fpga-256 if the engine took it."""
-        self.call("tar", "-xf", PROGRAMS / "operators-0.1.0.tar.xz")
+    def test_each_operator_and_type_of_0_1(self):
+        self.run_archive("operators-0.1.0.tar.xz", 342)
+
+    def test_what_0_2_added(self):
+        self.run_archive("operators-0.2.0.tar.xz", 98)
+
+    def run_archive(self, name, count):
+        """Each program has a plan for fpga-256 if the engine took it."""
+        self.call("tar", "-xf", PROGRAMS / name)
         cases = sorted(self.folder.iterdir())
-        self.assertEqual(len(cases), 342)
+        self.assertEqual(len(cases), count)
         for case in cases:
-            inputs = [f"--input={path}" for path in numbered(case, "input")]
+            files = *numbered(case, "input"), *case.glob("*.png")
+            inputs = [f"--input={path}" for path in files]
             report = self.report("run", case / "program.npu", *inputs, "-o", "out")
             self.assertEqual(len(report["outputs"]), len(numbered(case, "output")), case.name)
             for path in numbered(case, "output"):
