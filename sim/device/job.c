@@ -108,6 +108,7 @@ static void *engine_thread(void *context)
 {
 	struct npu_sim *sim = context;
 
+	pthread_setname_np(pthread_self(), "npu-engine");
 	npu_sim_lock(sim);
 	while (!sim->closing) {
 		if (!sim->queue || !is_ready(sim->queue)) {

@@ -213,6 +213,10 @@ def interfaces(bench: Bench) -> None:
     interface_times.print_tables(bench, large / "model.tflite")
 
 
+def in_flight(bench: Bench) -> None:
+    interface_times.print_engine_waits(bench)
+
+
 def loading(bench: Bench) -> None:
     def row(name: str) -> list[str | float]:
         model = bench.corpus / "models" / name / "model.tflite"
@@ -300,6 +304,7 @@ SECTIONS = {
         onnx,
         delegate,
         interfaces,
+        in_flight,
     )
 }
 NEED_NO_CORPUS = {
@@ -311,6 +316,7 @@ NEED_NO_CORPUS = {
     "refusals",
     "onnx",
     "interfaces",
+    "in_flight",
 }
 
 

@@ -100,3 +100,12 @@ def print_tables(bench: Bench, large: Path) -> None:
         lambda model: tool_times(bench, model) | quantize(model),
         large,
     )
+
+
+def print_engine_waits(bench: Bench) -> None:
+    script = ROOT / "tests/bench/in_flight.py"
+    usage = measure(["env", f"PYTHONPATH={bench.build}/python", sys.executable, script, TINY])
+    title = "Microseconds that an engine waits in each run of the demo, from Python"
+    table = Table(title, "input, engines x in flight", "wait")
+    for name, wait in json.loads(usage.stdout).items():
+        table.row(name, round(wait))
