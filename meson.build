@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: MIT
 project('libnpu',
-  version: '0.1.0',
+  version: '0.2.0',
   license: 'MIT',
   meson_version: '>= 1.0',
   default_options: ['c_std=gnu11', 'cpp_std=gnu++17', 'warning_level=2', 'optimization=2',

@@ -34,7 +34,7 @@ struct npu_program;
 /** A request holds the bindings, the working memory and the variables for runs of a program. */
 struct npu_request;
 
-/** Returns the release of the library, such as "0.1.0". */
+/** Returns the release of the library, such as "0.2.0". */
 const char *npu_version(void);
 
 /** npu_set_threads() takes at most this many threads. */
