@@ -152,7 +152,7 @@ INLINE void finish(const struct npu_block_job *job, size_t vector, size_t pixel,
 }
 
 /* Steps through the weights, while each pixel has its next inputs in a vector. */
-struct tile {
+struct product_tile {
 	struct sums sums[TILE_VECTORS][TILE_PIXELS];
 	const uint8_t *inputs[TILE_PIXELS];
 	const int8_t *weights[TILE_VECTORS];
@@ -189,7 +189,7 @@ struct tile {
 	}
 
 /* Takes one word or two. */
-INLINE void add_bytes(struct tile *tile, int words, int pixels, int vectors)
+INLINE void add_bytes(struct product_tile *tile, int words, int pixels, int vectors)
 {
 	int16x8_t values[TILE_PIXELS];
 
@@ -214,7 +214,7 @@ INLINE void add_bytes(struct tile *tile, int words, int pixels, int vectors)
 }
 
 /* Takes one word or four. */
-INLINE void add_reals(struct tile *tile, int words, int pixels, int vectors)
+INLINE void add_reals(struct product_tile *tile, int words, int pixels, int vectors)
 {
 	float32x4_t values[TILE_PIXELS];
 
@@ -237,7 +237,7 @@ INLINE void convolve_tile(const struct npu_block_job *job, size_t vector, size_t
 {
 	const size_t run_words = npu_words_in_run(job);
 	const int wide = kind == REALS ? 4 : 2;
-	struct tile tile;
+	struct product_tile tile;
 
 	tile.weight_zero = vdup_n_s8(job->weight_zero);
 	FOR_EACH(v, vectors) {

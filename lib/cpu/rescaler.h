@@ -11,11 +11,16 @@
  * A rescaler is a rescale, taken apart for each lane. rescale() does as npu_rescale_apply(), except
  * that results far beyond 16 bits may saturate earlier.
  */
-#if defined(NPU_SIMD_NEON)
-
 struct rescaler {
+#if defined(NPU_SIMD_NEON)
 	integers multiplier, left, right; /* the last is negative */
+#else
+	integers multiplier, left, limit;
+	words right, half;
+#endif
 };
+
+#if defined(NPU_SIMD_NEON)
 
 INLINE struct rescaler make_rescaler(integers multiplier, integers shift)
 {
@@ -50,11 +55,6 @@ INLINE integers multiply_high(integers value, integers multiplier)
 	return value;
 #endif
 }
-
-struct rescaler {
-	integers multiplier, left, limit;
-	words right, half;
-};
 
 INLINE struct rescaler make_rescaler(integers multiplier, integers shift)
 {

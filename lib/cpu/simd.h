@@ -90,7 +90,7 @@ struct npu_simd_depthwise {
 };
 
 /* Neighbouring output positions, and where in the data and the gradient the first of them lies. */
-struct npu_stretch {
+struct npu_position_run {
 	size_t data, gradient, count;
 };
 
@@ -100,7 +100,7 @@ struct npu_gradient_job {
 	const float *data, *gradient;
 	float *result;
 	size_t inputs, outputs;
-	const struct npu_stretch *stretches;
+	const struct npu_position_run *stretches;
 	size_t stretch_count;
 	size_t data_step, gradient_step; /* from one position to the next */
 	size_t result_step;		 /* from one output to the next */

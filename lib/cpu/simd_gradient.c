@@ -27,7 +27,7 @@ INLINE void fill_panel(const struct npu_gradient_job *job, size_t first, struct 
 	size_t position = 0;
 
 	for (size_t k = 0; k < job->stretch_count; k++) {
-		const struct npu_stretch stretch = job->stretches[k];
+		const struct npu_position_run stretch = job->stretches[k];
 
 		for (size_t at = 0; at < stretch.count; at++, position++) {
 			const float *data = job->data + stretch.data + at * job->data_step + first;

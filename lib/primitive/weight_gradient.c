@@ -30,7 +30,7 @@ static int64_t input_of(const struct npu_conv_axis *axis, size_t output, size_t 
 
 /* Lists the stretches of one tap, among the positions from first on. Returns their number. */
 static size_t find_stretches(const struct shared_gradient *shared, size_t tap, size_t first,
-			     struct npu_stretch *stretches)
+			     struct npu_position_run *stretches)
 {
 	const struct npu_weight_gradient *problem = shared->problem;
 	const struct npu_conv_axis *z = &problem->axes[DEPTH], *y = &problem->axes[HEIGHT];
@@ -50,7 +50,7 @@ static size_t find_stretches(const struct shared_gradient *shared, size_t tap, s
 			      at_z = input_of(z, output_z, tap_z);
 
 		if (from < to && at_y >= 0 && at_y < y->input && at_z >= 0 && at_z < z->input)
-			stretches[count++] = (struct npu_stretch){
+			stretches[count++] = (struct npu_position_run){
 				.data = (((item * z->input + at_z) * y->input + at_y) * x->input +
 					 left + from * x->stride) *
 					problem->groups * problem->inputs,
@@ -71,7 +71,7 @@ static void sum_parts(void *context, size_t first, size_t end)
 {
 	const struct shared_gradient *shared = context;
 	const struct npu_weight_gradient *problem = shared->problem;
-	struct npu_stretch stretches[NPU_GRADIENT_POSITIONS];
+	struct npu_position_run stretches[NPU_GRADIENT_POSITIONS];
 
 	for (size_t at = 0; at < shared->positions; at += NPU_GRADIENT_POSITIONS) {
 		struct npu_gradient_job job = {

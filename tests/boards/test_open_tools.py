@@ -70,7 +70,9 @@ class Frames(unittest.TestCase):
         family = Path(self.enterContext(tempfile.TemporaryDirectory()))
         place = {"CLB_IO_CLK": {"baseaddr": "0x00400100", "offset": 2}}
         (family / "chip").mkdir()
-        (family / "chip/tilegrid.json").write_text(json.dumps({"T_X1": {"type": "T", "bits": place}}))
+        (family / "chip/tilegrid.json").write_text(
+            json.dumps({"T_X1": {"type": "T", "bits": place}})
+        )
         (family / "ppips_t.db").write_text("T.WIRE always\n")
         (family / "segbits_t.db").write_text(
             "T.INIT[00] 01_00\nT.INIT[01] 01_01\nT.INIT[02] 02_33\nT.MODE !01_00 03_05\n"

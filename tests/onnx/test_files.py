@@ -300,7 +300,9 @@ class Operators(OnnxTest):
     def test_bits(self):
         for dtype in np.int8, np.uint32, np.int64:
             limits = np.iinfo(dtype)
-            x = np.array([limits.min, limits.max, *random.integers(limits.min, limits.max, 9)], dtype)
+            x = np.array(
+                [limits.min, limits.max, *random.integers(limits.min, limits.max, 9)], dtype
+            )
             assert_array_equal(self.apply("BitwiseAnd", x[:, None], x), x[:, None] & x)
             assert_array_equal(self.apply("BitwiseOr", x[:, None], x), x[:, None] | x)
 

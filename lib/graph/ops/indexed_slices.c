@@ -15,7 +15,7 @@ enum { WINDOW_AXES = 1, COLLAPSED_AXES, INDEX_MAP, INDEX_AXIS, SIZES, STARTS, UP
 enum { COMBINER = SIZES };
 /* clang-format on */
 
-struct slicing {
+struct indexed_slicing {
 	struct npu_shape shape; /* of the slices */
 	uint32_t window_axes;
 	int32_t along[NPU_MAX_RANK]; /* for each of its axes: one of the whole, or of the indexes */
@@ -39,7 +39,7 @@ static int read_axes(const struct npu_node *node, uint32_t slot, int rank, int32
 	return count < 0 ? count : bits;
 }
 
-static int read_index_map(const struct npu_node *node, struct slicing *slicing)
+static int read_index_map(const struct npu_node *node, struct indexed_slicing *slicing)
 {
 	const struct npu_shape *indexes = &npu_input(node, STARTS)->shape;
 	int result = npu_read_parameter(node, INDEX_AXIS, &slicing->index_axis, 1, 1);
@@ -60,14 +60,14 @@ static int read_index_map(const struct npu_node *node, struct slicing *slicing)
 }
 
 /* Leaves the sizes of the window axes to the caller. */
-static int read_slicing(const struct npu_node *node, struct slicing *slicing)
+static int read_slicing(const struct npu_node *node, struct indexed_slicing *slicing)
 {
 	const struct npu_shape *indexes = &npu_input(node, STARTS)->shape;
 	const int rank = npu_input(node, 0)->shape.rank;
 	int32_t listed[NPU_MAX_RANK], whole_axis = 0, batch_axis = 0;
 	int collapsed, windows, kept;
 
-	*slicing = (struct slicing){ 0 };
+	*slicing = (struct indexed_slicing){ 0 };
 	collapsed = read_index_map(node, slicing) ?: read_axes(node, COLLAPSED_AXES, rank, listed);
 	if (collapsed < 0)
 		return collapsed;
@@ -98,7 +98,7 @@ static int read_slicing(const struct npu_node *node, struct slicing *slicing)
 }
 
 /* Sets the place in the whole of the start of the slice that has this element. */
-static void find_start(const struct npu_call *call, const struct slicing *slicing,
+static void find_start(const struct npu_call *call, const struct indexed_slicing *slicing,
 		       const int32_t *at, int64_t *place)
 {
 	const struct npu_operand *indexes = npu_input(call, STARTS);
@@ -118,7 +118,7 @@ static void find_start(const struct npu_call *call, const struct slicing *slicin
 }
 
 /* Moves on from the start to the element. Gives false if that lies outside the whole. */
-static bool find_offset(const struct npu_call *call, const struct slicing *slicing,
+static bool find_offset(const struct npu_call *call, const struct indexed_slicing *slicing,
 			const int32_t *at, int64_t *place, size_t *offset)
 {
 	const struct npu_shape *whole = &npu_input(call, 0)->shape;
@@ -135,7 +135,7 @@ static bool find_offset(const struct npu_call *call, const struct slicing *slici
 	return true;
 }
 
-static int read_gather(const struct npu_node *node, struct slicing *slicing)
+static int read_gather(const struct npu_node *node, struct indexed_slicing *slicing)
 {
 	const struct npu_shape *whole = &npu_input(node, 0)->shape;
 	int err = read_slicing(node, slicing);
@@ -159,7 +159,7 @@ static int read_gather(const struct npu_node *node, struct slicing *slicing)
 
 static int infer_gather_slices(struct npu_node *node)
 {
-	struct slicing slicing;
+	struct indexed_slicing slicing;
 	int err = read_gather(node, &slicing);
 
 	if (!err)
@@ -173,7 +173,7 @@ static int run_gather_slices(const struct npu_call *call)
 	const struct npu_shape *whole = &npu_input(call, 0)->shape;
 	const struct npu_node node = npu_node_of(call);
 	int32_t at[NPU_MAX_RANK] = { 0 };
-	struct slicing slicing;
+	struct indexed_slicing slicing;
 	int err = read_gather(&node, &slicing), outer = slicing.shape.rank;
 	size_t length = 1, to = 0, from;
 
@@ -203,7 +203,7 @@ DEFINE(GATHER_SLICES, INPUTS(SLICING, PARAMETER("sizes"), INDEXES("indexes")),
        OUTPUTS(DATA("output")), .kinds = NPU_KINDS_NUMBER | NPU_KIND(BOOL),
        .infer = infer_gather_slices, .run = run_gather_slices);
 
-static int read_scatter(const struct npu_node *node, struct slicing *slicing)
+static int read_scatter(const struct npu_node *node, struct indexed_slicing *slicing)
 {
 	int err = read_slicing(node, slicing);
 
@@ -216,7 +216,7 @@ static int read_scatter(const struct npu_node *node, struct slicing *slicing)
 
 static int infer_scatter_slices(struct npu_node *node)
 {
-	struct slicing slicing;
+	struct indexed_slicing slicing;
 	int combiner = read_scatter(node, &slicing);
 
 	return combiner < 0 ? combiner : npu_infer_same_shape(node);
@@ -228,7 +228,7 @@ static int run_scatter_slices(const struct npu_call *call)
 	const size_t count = npu_shape_elements(&npu_input(call, UPDATES)->shape);
 	const struct npu_node node = npu_node_of(call);
 	int32_t at[NPU_MAX_RANK] = { 0 };
-	struct slicing slicing;
+	struct indexed_slicing slicing;
 	int combiner = read_scatter(&node, &slicing);
 
 	if (combiner < 0)

@@ -87,21 +87,21 @@ static uint32_t cubic_weights(struct npu_onnx_node *node, uint32_t distance)
 }
 
 /* The cells that each position reads, and their weights along each axis: [..., taps, axes]. */
-struct taps {
+struct sampled_cells {
 	uint32_t cells, weights;
 };
 
-static struct taps find_taps(struct npu_onnx_node *node, uint32_t positions)
+static struct sampled_cells find_taps(struct npu_onnx_node *node, uint32_t positions)
 {
 	const int mode = node->opset < 20 ? choice(node, "mode", "bilinear", "nearest", "bicubic")
 					  : choice(node, "mode", "linear", "nearest", "cubic");
 	const bool is_cubic = mode == 2;
 	uint32_t box, distance;
-	struct taps taps;
+	struct sampled_cells taps;
 
 	positions = unsqueeze(node, positions, -2);
 	if (mode == 1)
-		return (struct taps){ apply(node, ROUND, positions), real(node, 1) };
+		return (struct sampled_cells){ apply(node, ROUND, positions), real(node, 1) };
 	box = apply(node, FILL, integer(node, is_cubic ? 4 : 2),
 		    unsqueeze(node, size_of(node, positions, -1), 0));
 	taps.cells = apply(node, ADD, apply(node, FLOOR, positions),
@@ -132,7 +132,8 @@ static uint32_t translate_grid_sample(struct npu_onnx_node *node)
 	const uint32_t last = offset(node, sizes, -1);
 	const uint32_t from_centre =
 		apply(node, MUL, swap_coordinates(node, input(node, 1)), grid_span(node, sizes));
-	const struct taps taps = find_taps(node, times(node, plus(node, from_centre, last), 0.5));
+	const struct sampled_cells taps =
+		find_taps(node, times(node, plus(node, from_centre, last), 0.5));
 	struct npu_attributes attr = default_attributes();
 	uint32_t cells = padding == REFLECTION ? reflect(node, taps.cells, sizes) : taps.cells;
 	uint32_t weights = taps.weights, values;
