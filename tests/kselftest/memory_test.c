@@ -95,13 +95,16 @@ static bool allocation_failed(void)
 	return failed;
 }
 
-/* Returns how many attempts were refused before one ran with no failure injected. */
+/*
+ * Returns how many of the call's allocations made it fail. Now and then a slab cache takes a new
+ * page, which moves the later allocations on by one. So each place is tried several times.
+ */
 static int fail_each_allocation(struct client *client, unsigned long request, void *args)
 {
-	int refused = 0;
+	int refused = 0, last_refused = 0;
 
-	for (int nth = 1;; nth++) {
-		int error;
+	for (int attempt = 0;; attempt++) {
+		int nth = 1 + attempt / 3, error;
 
 		fail_allocation(nth);
 		error = client_ioctl(client, request, args);
@@ -110,7 +113,10 @@ static int fail_each_allocation(struct client *client, unsigned long request, vo
 			return refused;
 		}
 		MUST(!error || error == -ENOMEM || error == -EFAULT);
-		refused += error == -ENOMEM;
+		if (error == -ENOMEM && last_refused != nth) {
+			last_refused = nth;
+			refused++;
+		}
 		/* Some failures are survived, and a second import would only find the first. */
 		if (!error && request == DRM_IOCTL_PRIME_FD_TO_HANDLE)
 			buffer_close_handle(client,
