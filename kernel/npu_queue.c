@@ -90,6 +90,9 @@ static void npu_queue_finish(struct work_struct *work)
 	struct npu_queue *queue = container_of(work, struct npu_queue, finish);
 	struct drm_device *drm = &queue->npu->drm;
 
+	/* That scheduler leaks a fence when it kills a job, so run_job cancels them instead. */
+	if (NPU_ENTITY_FINI_BLOCKS)
+		drm_sched_entity_flush(&queue->entity, MAX_SCHEDULE_TIMEOUT);
 	drm_sched_entity_fini(&queue->entity);
 	npu_queue_put(queue);
 	drm_dev_put(drm);
@@ -101,6 +104,7 @@ void npu_queue_close(struct npu_queue *queue)
 	bool busy;
 
 	mutex_lock(&queue->lock);
+	WRITE_ONCE(queue->closed, true);
 	busy = queue->busy;
 	while (!list_empty(&queue->backlog))
 		npu_queue_push_next(queue);

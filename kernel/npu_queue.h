@@ -14,6 +14,7 @@
  * @entity: The scheduler's queue, which lasts until the file is closed.
  * @finish: Ends @entity, on a kernel where that may block.
  * @lock: Guards @busy and @backlog. It is taken where fences signal.
+ * @closed: Its file is gone, so none of its jobs is to start.
  * @busy: The scheduler has one of its jobs.
  * @backlog: The armed jobs behind that one, in order.
  */
@@ -23,6 +24,7 @@ struct npu_queue {
 	struct drm_sched_entity entity;
 	struct work_struct finish;
 	struct mutex lock; /* see above */
+	bool closed;
 	bool busy;
 	struct list_head backlog;
 };

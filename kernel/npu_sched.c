@@ -29,6 +29,8 @@ static_assert((int)NPU_FAULT_ABORTED == DRM_NPU_FAULT_ABORTED);
 static int npu_fault_errno(u32 fault)
 {
 	switch (fault) {
+	case DRM_NPU_FAULT_NONE:
+		return 0;
 	case DRM_NPU_FAULT_READ:
 	case DRM_NPU_FAULT_WRITE:
 		return -EFAULT;
@@ -44,13 +46,13 @@ static int npu_fault_errno(u32 fault)
 	}
 }
 
-static void npu_job_signal(struct npu_job *job)
+static void npu_job_signal(struct npu_job *job, int error)
 {
 	trace_npu_job_end(job);
-	if (job->result.fault) {
-		dma_fence_set_error(job->engine_fence, npu_fault_errno(job->result.fault));
+	if (error) {
+		dma_fence_set_error(job->engine_fence, error);
 		/* Schedulers before 6.5 do not pass it on. */
-		dma_fence_set_error(job->done, job->engine_fence->error);
+		dma_fence_set_error(job->done, error);
 	}
 	npu_queue_advance(job->queue);
 	dma_fence_signal(job->engine_fence);
@@ -129,7 +131,7 @@ static void npu_end_job(struct npu_device *npu)
 	}
 	WRITE_ONCE(npu->running, NULL);
 	wake_up_all(&npu->changed);
-	npu_job_signal(job);
+	npu_job_signal(job, npu_fault_errno(result->fault));
 }
 
 static void npu_abort_job(struct npu_device *npu)
@@ -177,7 +179,9 @@ static struct dma_fence *npu_sched_run_job(struct drm_sched_job *base)
 	}
 	if (npu->offline) {
 		job->result.fault = DRM_NPU_FAULT_OFFLINE;
-		npu_job_signal(job);
+		npu_job_signal(job, npu_fault_errno(job->result.fault));
+	} else if (READ_ONCE(job->queue->closed)) {
+		npu_job_signal(job, -ESRCH);
 	} else {
 		npu_start_job(npu, job);
 	}
