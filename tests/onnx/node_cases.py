@@ -127,7 +127,9 @@ def check(case: Case, variable_inputs: int, folder: Path) -> None:
         if expected.dtype.kind == "f":
             # ONNX rounds to float16 after each node, and libnpu at the end.
             tolerance = 2e-3 if expected.dtype == np.float16 else 1e-3
-            np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=1e-7)
+            # ONNX's DFT results come from NumPy in float32, with 2e-7 where the exact value is 0.
+            floor = 1e-6 if ("ai.onnx", "DFT") in operators_of(model) else 1e-7
+            np.testing.assert_allclose(actual, expected, rtol=tolerance, atol=floor)
         else:
             np.testing.assert_array_equal(actual, expected)
 
