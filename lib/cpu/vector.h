@@ -35,7 +35,7 @@
 
 /* A loop that is unrolled whole, so that arrays which it indexes can stay in registers. */
 #define FOR_EACH(index, count) \
-	_Pragma("GCC unroll 16") for (int index = 0; index < (count); index++)
+	_Pragma("GCC unroll 16") for (int(index) = 0; (index) < (count); (index)++)
 #define INLINE static inline __attribute__((always_inline))
 #define VECTOR(bytes) __attribute__((vector_size(bytes)))
 

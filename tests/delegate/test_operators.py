@@ -9,7 +9,9 @@ from tool import ROOT
 
 REFERENCE = ROOT / "tests/reference"
 # In these, all that the engine would run is a copy.
-COPIES = re.compile(r"(expand_dims|reshape|squeeze)-|transpose-int8-0|upsampling-uint8-0")
+COPIES = re.compile(
+    r"(expand_dims|reshape|squeeze)-|reverse_v2-int16-0|transpose-int8-0|upsampling-uint8-0"
+)
 
 
 def stored_arrays(path, interpreter):

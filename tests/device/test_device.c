@@ -175,25 +175,27 @@ static void runs_wait_for_a_place_in_a_full_queue(void **state)
 	device->transport.sim_ops = true_ops;
 }
 
-/* Three jobs, with a softmax on the CPU after each. */
+/* Three jobs, with a normalisation on the CPU after each. */
 static struct npu_model *three_jobs(void)
 {
 	struct npu_model *model = new_model();
 	const struct npu_operand_info tensor = {
-		.type = NPU_TENSOR_QUANT8_ASYMM, .rank = 2, .dims = { 1, 3 }, .scale = 1.0F / 256
+		.type = NPU_TENSOR_QUANT8_ASYMM,
+		.rank = 2,
+		.dims = { 1, 3 },
+		.scale = 1.0F / 128,
+		.zero_point = 128,
 	};
 	const uint32_t none = add_int(model, NPU_FUSED_NONE);
-	const uint32_t beta = add_tensor(model, "beta", NPU_FLOAT32, NULL, 0);
 	const uint32_t input = ok(npu_model_add_operand(model, &tensor, &diag));
 	uint32_t x = input;
 
-	ok(npu_model_set_value(model, beta, &(float){ 1 }, sizeof(float), &diag));
 	for (int job = 0; job < 3; job++) {
 		const uint32_t sum = ok(npu_model_add_operand(model, &tensor, &diag));
 
 		ok(npu_model_add_operation(model, "ADD", LIST(x, x, none), LIST(sum), &diag));
 		x = ok(npu_model_add_operand(model, &tensor, &diag));
-		ok(npu_model_add_operation(model, "SOFTMAX", LIST(sum, beta), LIST(x), &diag));
+		ok(npu_model_add_operation(model, "L2_NORMALIZATION", LIST(sum), LIST(x), &diag));
 	}
 	ok(npu_model_set_ports(model, LIST(input), LIST(x), &diag));
 	ok(npu_model_finish(model, &diag));

@@ -14,11 +14,11 @@ class MissingPackages(ToolTest):
         self.write("dpkg-query", lister.encode()).chmod(0o755)
         self.environment["PATH"] = f"{self.folder}:{self.environment['PATH']}"
         self.environment.pop("PKG_CONFIG_PATH", None)
-        for engines, names in [("256", "libzip-dev libfdt-dev"), ("[]", "libzip-dev")]:
+        for engines in "256", "[]":
             setup = ["meson", "setup", f"for-{engines}", ROOT, "-Dwheel=true"]
             printed = self.call(*setup, f"-Dsim_engines={engines}", status=1).stdout
             named = printed.split("sudo apt-get install ")[1].splitlines()[0]
-            self.assertCountEqual(named.split(), names.split())
+            self.assertCountEqual(named.split(), ["libzip-dev", "libfdt-dev"])
 
 
 if __name__ == "__main__":
