@@ -7,6 +7,7 @@ import numpy as np
 import onnxruntime
 from builder import MICROSOFT, Builder
 from numpy.testing import assert_allclose
+from onnx.reference import ReferenceEvaluator
 from tool import ToolTest
 
 TRIALS = 60
@@ -129,10 +130,10 @@ def spectra(b):
     parts, length = between(1, 2), between(4, 9)
     one_sided = between(0, 1) if parts == 1 else 0
     signals, sound = b.input(normal(2, 6, 7, parts)), b.input(normal(2, 20, 1))
-    given, axis = pick(None, np.int64(length)), pick(None, np.int64(1), np.int64(-2))
+    given, axis = pick(None, np.int64(length)), pick([], [np.int64(1)], [np.int64(-2)])
     inverse = 0 if one_sided else between(0, 1)
     return [
-        b("DFT", signals, given, axis, onesided=one_sided, inverse=inverse),
+        b("DFT", signals, given, *axis, onesided=one_sided, inverse=inverse),
         b("STFT", sound, np.int64(between(1, 4)), normal(length), onesided=between(0, 1)),
     ]
 
@@ -218,16 +219,24 @@ def quantized(b):
     ]
 
 
+def runtime(path):
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = 1
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    return onnxruntime.InferenceSession(path, options)
+
+
+def reference(path):
+    return ReferenceEvaluator(str(path))
+
+
 class AgainstRuntime(ToolTest):
-    def compare(self, make, trials=TRIALS):
-        options = onnxruntime.SessionOptions()
-        options.intra_op_num_threads = 1
-        options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    def compare(self, make, trials=TRIALS, oracle=runtime):
         for _ in range(trials):
             b = Builder(opset=20, producer="pytorch")
             outputs = np.atleast_1d(make(b)).tolist()
             arguments = b.save(self.folder, *outputs)
-            expected = onnxruntime.InferenceSession(arguments[0], options).run(None, b.feeds)
+            expected = oracle(arguments[0]).run(None, b.feeds)
             self.output(*arguments)
             for k, (name, want) in enumerate(zip(outputs, expected, strict=True)):
                 node = next(node for node in b.nodes if name in node.output)
@@ -256,7 +265,8 @@ class AgainstRuntime(ToolTest):
         self.compare(sampling)
 
     def test_columns(self):
-        self.compare(columns, 20)
+        """ONNX Runtime 1.31 departs from ONNX's own evaluator on dilated volumes."""
+        self.compare(columns, 20, reference)
 
     def test_spectra(self):
         self.compare(spectra)
