@@ -14,11 +14,12 @@ from pathlib import Path
 from typing import Any
 
 import fasm
+import floorplan_xc7z020
 import timing
 from synth import ROOT, run_yosys
 
 BOARD = "pynq-z2"
-ENGINES = ("pynq-z2", "fpga-64")  # those that fit the chip
+ENGINES = ("fpga-64", "pynq-z2")  # both fit the chip, but nextpnr routes only the first
 FABRIC, PART = "xc7z020", "xc7z020clg400-1"
 TOP = "npu_zynq7000"
 PLL_HZ = 1_000_000_000  # the board's I/O PLL, which Linux divides
@@ -44,6 +45,10 @@ def synthesise(engine: str, work: Path) -> None:
         f"write_json {work}/netlist.json",
     ]
     run_yosys(sources / f"{TOP}_glue.sv", engine, commands, work / "yosys")
+    if engine == floorplan_xc7z020.ENGINE:
+        netlist = json.loads((work / "netlist.json").read_text())
+        floorplan_xc7z020.fix_cells(netlist["modules"][TOP])
+        (work / "netlist.json").write_text(json.dumps(netlist))
 
 
 def route(tools: Path, work: Path) -> None:
@@ -51,13 +56,14 @@ def route(tools: Path, work: Path) -> None:
     options = (
         f"--device {PART} --json netlist.json -o xdc=empty.xdc -o fasm=routed.fasm --placer static "
         f"--freq {LEAST_MHZ} --timing-allow-fail --threads 1 --report routed.json --sdf routed.sdf "
-        "-q -l nextpnr.log"
+        "--write cells.json --pre-place pre_place.py -q -l nextpnr.log"
     )
     key = hashlib.sha256((work / "netlist.json").read_bytes() + options.encode()).hexdigest()
     stamp = work / "routed.key"
     if not stamp.exists() or stamp.read_text() != key:
         stamp.unlink(missing_ok=True)
         (work / "empty.xdc").write_text("")
+        (work / "pre_place.py").write_text(floorplan_xc7z020.PRE_PLACE)
         database = find(tools, f"chipdb-{FABRIC}.bin")
         run("nextpnr-himbaechel-xilinx", "--chipdb", database, *options.split(), folder=work)
         stamp.write_text(key)
@@ -67,6 +73,8 @@ def measure(tools: Path, work: Path) -> dict[str, Any]:
     netlist = json.loads((work / "netlist.json").read_text())
     blocks = timing.hard_blocks(netlist, TOP, find(tools, PART).parent / "timings")
     cells = list(timing.read_sdf((work / "routed.sdf").read_text()))
+    (placed,) = json.loads((work / "cells.json").read_text())["modules"].values()
+    timing.drop_idle_pins(cells, placed["cells"])
     period_ns, end = timing.longest_path(cells, blocks)
     routed = json.loads((work / "routed.json").read_text())
     nextpnr_mhz = min(clock["achieved"] for clock in routed["fmax"].values())

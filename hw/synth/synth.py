@@ -13,7 +13,7 @@ import subprocess
 import tomllib
 from pathlib import Path
 
-import floorplan
+import floorplan_ecp5
 
 ROOT = Path(__file__).resolve().parents[2]
 RTL = ROOT / "hw/rtl"
@@ -95,10 +95,10 @@ def route_on_ecp5(engine: str, stem: Path) -> Report:
         ],
         stem,
     )
-    if engine == floorplan.ENGINE:
+    if engine == floorplan_ecp5.ENGINE:
         path = Path(f"{stem}.netlist.json")
         netlist = json.loads(path.read_text())
-        floorplan.fix_cells(netlist["modules"]["npu_scan_top"])
+        floorplan_ecp5.fix_cells(netlist["modules"]["npu_scan_top"])
         path.write_text(json.dumps(netlist))
     options = f"--85k --package CABGA756 --speed 8 --freq {TARGET_MHZ} --placer static --threads 1"
     files = (

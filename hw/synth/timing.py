@@ -78,6 +78,18 @@ def hard_blocks(netlist: dict[str, Any], top: str, database: Path) -> dict[str, 
     return blocks
 
 
+def drop_idle_pins(routed: list[Cell], placed: dict[str, Any]) -> None:
+    """Two LUTs in one site share their pins, so nextpnr times each from the other's inputs too.
+
+    Those are no paths, and some form loops. In nextpnr's JSON, a pin that is read has an origin.
+    """
+    attributes = {name.replace("\\", ""): cell["attributes"] for name, cell in placed.items()}
+    for cell in routed:
+        if cell.kind == "SLICE_LUTX":
+            origins = attributes[cell.name]
+            cell.paths = [arc for arc in cell.paths if origins.get(f"X_ORIG_PORT_{arc[0]}", "").strip()]
+
+
 def longest_path(routed: list[Cell], blocks: dict[str, Cell]) -> tuple[float, Pin]:
     """Returns the shortest period in nanoseconds, and the pin that needs it."""
     if lost := blocks.keys() - {cell.name for cell in routed}:

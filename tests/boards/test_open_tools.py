@@ -57,6 +57,11 @@ class Timing(unittest.TestCase):
     def test_a_path_that_ends_in_a_dsp(self):
         self.assertEqual(self.longest(1), (5.85, ("dsp", "A")))
 
+    def test_a_lut_is_not_timed_from_its_neighbours_pins(self):
+        lut = timing.Cell("SLICE_LUTX", "lut", [("A1", "O6", 0.1), ("A2", "O6", 0.1)])
+        timing.drop_idle_pins([lut], {"lut": {"attributes": {"X_ORIG_PORT_A2": "I0"}}})
+        self.assertEqual(lut.paths, [("A2", "O6", 0.1)])
+
     def test_a_block_without_delays_is_an_error(self):
         self.assertRaisesRegex(ValueError, "no delays", self.longest, 2)
 

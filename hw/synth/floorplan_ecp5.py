@@ -59,6 +59,12 @@ def site(row: int, block: int, index: int, is_ram: bool) -> str:
     return f"X{BLOCK_X[block] + offset}/Y{row}/MULT18_{offset}"
 
 
+def check_names(names: list[str], patterns: list[str]) -> None:
+    for pattern in patterns:
+        if not any(re.search(pattern, name) for name in names):
+            sys.exit(f"The floorplan does not fit the RTL: no cell is named like {pattern}")
+
+
 def fix_cells(module: dict[str, Any]) -> None:
     """Gives the cells of a module in Yosys's JSON the attribute that fixes them for nextpnr."""
     cells = module["cells"]
@@ -80,6 +86,4 @@ def fix_cells(module: dict[str, Any]) -> None:
             cell["attributes"]["BEL"] = site(*free[0], used[free[0]], is_ram)
             used[free[0]] += 1
             names.append(name)
-    for pattern in QUAD, OUTPUT_LANE, RING, BANK:
-        if not any(re.search(pattern, name) for name in names):
-            sys.exit(f"The floorplan does not fit the RTL: no cell is named like {pattern}")
+    check_names(names, [QUAD, OUTPUT_LANE, RING, BANK])
