@@ -74,7 +74,8 @@ module npu_top
   localparam int WeightRows = Shape.weight_rows;
   localparam bit Parks = Shape.parks != 0;
   localparam bit UltraRam = Shape.ultra_ram != 0;
-  localparam int TableBytes = UltraRam ? 8 : BusBytes;  // in a row of a look-up table
+  localparam int TableBytes = UltraRam ? 4 : BusBytes;  // in a row of a look-up table
+  localparam int TableParts = BusBytes / TableBytes;  // the rows in a beat
   localparam int TableRowBits = $clog2(TableSlots * 256 / TableBytes);
   localparam int Fetch = int'(UnitCompute);  // the fetcher takes this unit's place at the MMU
 
@@ -449,22 +450,22 @@ module npu_top
   logic [2*BeatBytes-1:0] parked_mask;
   logic [16*BeatBytes-1:0] parked_data;
   logic [8*TableBytes-1:0] table_data_q;
-  logic upper_half_q;
+  logic [1:0] table_part_q;
 
   for (genvar p = 0; p < WindowRows; p++) begin : g_port
     assign reads[p] = compute_reads[p];
   end
 
-  // A beat that holds two rows of a table stays for two cycles.
-  assign table_written = TableBytes == BusBytes || upper_half_q;
+  // A beat stays a cycle for each row of a table. Short rows spare each column a wide multiplexer.
+  assign table_written = TableParts == 1 || table_part_q == 2'(TableParts - 1);
 
   always_ff @(posedge clk_i) begin
-    upper_half_q <= TableBytes < BusBytes && beat_valid[SinkTable] && !(upper_half_q && load_ready);
+    if (TableParts == 1 || !beat_valid[SinkTable] || (table_written && load_ready)) table_part_q <= '0;
+    else if (!table_written) table_part_q <= table_part_q + 1'b1;
     table_write_q <= beat_valid[SinkTable] || clearing;
     table_row_q <= clearing ? TableRowBits'(clear_row)
-        : TableRowBits'(32'(beat_chip) / BusBytes * (BusBytes / TableBytes) | 32'(upper_half_q));
-    table_data_q <= clearing ? '0
-        : upper_half_q ? beat_data[8*BusBytes-1-:8*TableBytes] : beat_data[8*TableBytes-1:0];
+        : TableRowBits'(32'(beat_chip) / BusBytes * TableParts | 32'(table_part_q) % TableParts);
+    table_data_q <= clearing ? '0 : beat_data[32'(table_part_q)%TableParts*8*TableBytes+:8*TableBytes];
   end
 
   // A table's beats also pass the load port, writing nothing, so that loads end in order.
