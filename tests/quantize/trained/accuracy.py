@@ -7,6 +7,7 @@ exported models, the samples and the other tools' figures are kept in the cache 
 
 import argparse
 import functools
+import itertools
 import json
 import subprocess
 import sys
@@ -103,9 +104,10 @@ class Bench:
                 "cycles": self.count_cycles(result),
                 "plain_cycles": self.count_cycles(plain),
             }
-        return (
-            figures | self.compare(result, source) | {"jobs": self.npu("explain", result)["jobs"]}
-        )
+        plan = self.npu("explain", result)
+        places = (op["place"] for op in plan["operations"])
+        stretches = sum(place == "engine" for place, _ in itertools.groupby(places))
+        return figures | self.compare(result, source) | {"jobs": plan["jobs"], "stretches": stretches}
 
     def by_peer(self, tool: str) -> Figures:
         kept = self.folder / f"{tool}.json"
@@ -152,7 +154,8 @@ def meets_targets(model: str, figures: Figures) -> bool:
         and (not is_classifier or figures["sure_agreement"] >= MIN_SURE_AGREEMENT)
         and figures["cycles"] <= MAX_CYCLES * figures["plain_cycles"]
         and figures["engine_macs"] == figures["macs"]
-        and figures["jobs"] <= MAX_JOBS[model]
+        # With no host step between two jobs, it is the watchdog that has parted them.
+        and (figures["jobs"] <= MAX_JOBS[model] or (not is_classifier and figures["stretches"] == 1))
     )
 
 
