@@ -3,7 +3,8 @@
 
 The chip's full-height columns have 30 rows, each with one RAM or two DSPs. The two DSP columns at
 the right hold the array, with each lane of the weight ring beside the DSPs that it feeds, and the
-output lanes below. The activation memory lies at the left, with the same bytes of all banks together.
+output lanes below. The activation memory lies at the left, with the same bytes of all banks
+together.
 """
 
 import re
@@ -25,7 +26,7 @@ BANKS = 8
 QUAD = r"u_array\.g_column\[(\d)\]\.g_quad\[(\d)\]\.g_set\[0\]\.g_half\[(\d)\]"
 RING = r"u_weights\.g_lane\[(\d+)\]\.u_ram\.memory"
 
-# nextpnr runs this before it places. While it packs, it takes any cell with a BEL for an I/O buffer.
+# nextpnr runs this before it places. Its packer would take any cell with a BEL for an I/O buffer.
 PRE_PLACE = """
 for name, cell in ctx.cells:
     for key, value in cell.attrs:

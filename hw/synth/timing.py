@@ -87,7 +87,9 @@ def drop_idle_pins(routed: list[Cell], placed: dict[str, Any]) -> None:
     for cell in routed:
         if cell.kind == "SLICE_LUTX":
             origins = attributes[cell.name]
-            cell.paths = [arc for arc in cell.paths if origins.get(f"X_ORIG_PORT_{arc[0]}", "").strip()]
+            cell.paths = [
+                arc for arc in cell.paths if origins.get(f"X_ORIG_PORT_{arc[0]}", "").strip()
+            ]
 
 
 def longest_path(routed: list[Cell], blocks: dict[str, Cell]) -> tuple[float, Pin]:

@@ -107,7 +107,8 @@ class Bench:
         plan = self.npu("explain", result)
         places = (op["place"] for op in plan["operations"])
         stretches = sum(place == "engine" for place, _ in itertools.groupby(places))
-        return figures | self.compare(result, source) | {"jobs": plan["jobs"], "stretches": stretches}
+        figures |= {"jobs": plan["jobs"], "stretches": stretches}
+        return figures | self.compare(result, source)
 
     def by_peer(self, tool: str) -> Figures:
         kept = self.folder / f"{tool}.json"
@@ -149,13 +150,14 @@ def describe(figures: Figures) -> str:
 
 def meets_targets(model: str, figures: Figures) -> bool:
     is_classifier = MAX_JOBS[model] == 1
+    # With no host step between two jobs, only the watchdog can have parted them.
+    is_parted_by_watchdog = not is_classifier and figures["stretches"] == 1
     return bool(
         figures["cosine"] >= MIN_COSINE
         and (not is_classifier or figures["sure_agreement"] >= MIN_SURE_AGREEMENT)
         and figures["cycles"] <= MAX_CYCLES * figures["plain_cycles"]
         and figures["engine_macs"] == figures["macs"]
-        # With no host step between two jobs, it is the watchdog that has parted them.
-        and (figures["jobs"] <= MAX_JOBS[model] or (not is_classifier and figures["stretches"] == 1))
+        and (figures["jobs"] <= MAX_JOBS[model] or is_parted_by_watchdog)
     )
 
 
