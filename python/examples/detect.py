@@ -36,7 +36,7 @@ model = libnpu.quantize(exported.model_proto.SerializeToString(), samples, pixel
 # While this loop has one frame's outputs, map() has already started the next frames.
 shown, running = itertools.tee(frames())
 for number, (frame, outputs) in enumerate(zip(shown, model.map(running), strict=True)):
-    boxes = model.boxes(outputs, "detr", labels=network.config.id2label, threshold=0.7)
+    boxes = model.boxes(outputs, "detr", labels=network.config.id2label, threshold=0.9)
     print(f"frame {number}:", ", ".join(f"{box.label} {box.score:.2f}" for box in boxes))
     frame.draw(boxes).save("detected.jpg")
 print(f"{model.stats.cycles:,} cycles a frame on {model.device.name}")
