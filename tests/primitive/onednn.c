@@ -6,7 +6,6 @@
  *
  * oneDNN gets its tensors in the layouts that it asks for, reordered before the clock starts.
  */
-#include <dnnl.h>
 #include <err.h>
 #include <math.h>
 #include <omp.h>
@@ -17,13 +16,13 @@
 #include "base/clock.h"
 #include "base/parallel.h"
 #include "cli/conv_list.h"
+#include "onednn_api.h"
 #include "primitive/case.h"
 #include "primitive/problem.h"
 
 #define TOLERANCE 1e-4 /* of the largest result */
 #define THREADS "--threads="
 #define TIMED_RUNS 10
-#define DNNL(call) ((call) == dnnl_success ? (void)0 : errx(1, "%s failed", #call))
 
 static const enum npu_direction directions[] = { NPU_FWD_B, NPU_BWD_D, NPU_BWD_W, NPU_BWD_WB };
 static const int arguments[NPU_ROLE_COUNT] = {
@@ -50,13 +49,12 @@ struct peer {
 };
 
 /* Our tensor's channels are last. For oneDNN, grouped weights have an axis of groups. */
-static dnnl_memory_desc_t describe(const struct npu_conv_desc *desc, enum npu_role role, bool any)
+static peer_layout *describe(const struct npu_conv_desc *desc, enum npu_role role, bool any)
 {
 	struct npu_tensor tensor = npu_conv_desc_tensor(desc, role, NPU_TENSOR_FLOAT32);
 	int first = role % NPU_SRC_GRADIENT == NPU_WEIGHTS && desc->groups > 1,
 	    rank = first + (int)tensor.rank;
 	dnnl_dims_t dims, strides;
-	dnnl_memory_desc_t memory;
 	int64_t stride = rank > 1 ? tensor.dims[1] : 1;
 
 	dims[0] = desc->groups;
@@ -67,23 +65,17 @@ static dnnl_memory_desc_t describe(const struct npu_conv_desc *desc, enum npu_ro
 	}
 	if (first)
 		strides[0] = stride;
-	if (any)
-		DNNL(dnnl_memory_desc_init_by_tag(&memory, rank, dims, dnnl_f32,
-						  dnnl_format_tag_any));
-	else
-		DNNL(dnnl_memory_desc_init_by_strides(&memory, rank, dims, dnnl_f32, strides));
-	return memory;
+	return make_layout(rank, dims, any ? NULL : strides);
 }
 
 static dnnl_primitive_desc_t describe_primitive(const struct npu_conv_desc *desc,
 						enum npu_direction direction)
 {
-	dnnl_memory_desc_t x = describe(desc, NPU_SRC, true), w = describe(desc, NPU_WEIGHTS, true);
-	dnnl_memory_desc_t b = describe(desc, NPU_BIAS, true), y = describe(desc, NPU_DST, true);
+	peer_layout *x = describe(desc, NPU_SRC, true), *w = describe(desc, NPU_WEIGHTS, true);
+	peer_layout *b = describe(desc, NPU_BIAS, true), *y = describe(desc, NPU_DST, true);
 	const dnnl_alg_kind_t direct = dnnl_convolution_direct;
 	dnnl_dims_t strides, gaps, front, back;
-	dnnl_primitive_desc_t forward, backward;
-	dnnl_convolution_desc_t conv;
+	dnnl_primitive_desc_t forward, wanted;
 
 	for (uint32_t k = 0; k < desc->rank; k++) {
 		strides[k] = desc->axes[k].stride;
@@ -91,21 +83,23 @@ static dnnl_primitive_desc_t describe_primitive(const struct npu_conv_desc *desc
 		front[k] = desc->axes[k].padding;
 		back[k] = npu_conv_back_padding(&desc->axes[k]);
 	}
-	DNNL(dnnl_dilated_convolution_forward_desc_init(&conv, dnnl_forward_training, direct, &x,
-							&w, &b, &y, strides, gaps, front, back));
-	DNNL(dnnl_primitive_desc_create(&forward, &conv, NULL, engine, NULL));
+	DESCRIBE_FORWARD(&forward, engine, dnnl_forward_training, direct, x, w, b, y, strides, gaps,
+			 front, back);
 	if (direction == NPU_FWD_B)
-		return forward;
-	if (direction == NPU_BWD_D)
-		DNNL(dnnl_dilated_convolution_backward_data_desc_init(&conv, direct, &x, &w, &y,
-								      strides, gaps, front, back));
+		DNNL(dnnl_primitive_desc_clone(&wanted, forward));
+	else if (direction == NPU_BWD_D)
+		DESCRIBE_BACKWARD(data, &wanted, engine, forward, direct, x, w, y, strides, gaps,
+				  front, back);
 	else
-		DNNL(dnnl_dilated_convolution_backward_weights_desc_init(
-			&conv, direct, &x, &w, direction == NPU_BWD_WB ? &b : NULL, &y, strides,
-			gaps, front, back));
-	DNNL(dnnl_primitive_desc_create(&backward, &conv, NULL, engine, forward));
+		DESCRIBE_BACKWARD(weights, &wanted, engine, forward, direct, x, w,
+				  direction == NPU_BWD_WB ? b : NULL, y, strides, gaps, front,
+				  back);
 	dnnl_primitive_desc_destroy(forward);
-	return backward;
+	free_layout(x);
+	free_layout(w);
+	free_layout(b);
+	free_layout(y);
+	return wanted;
 }
 
 static void execute(dnnl_primitive_t primitive, int count, const dnnl_exec_arg_t *list)
@@ -114,12 +108,13 @@ static void execute(dnnl_primitive_t primitive, int count, const dnnl_exec_arg_t
 	DNNL(dnnl_stream_wait(stream));
 }
 
-static void exchange(const dnnl_memory_desc_t *layout, void *ours, dnnl_memory_t theirs,
-		     bool to_them)
+static void exchange(const struct npu_conv_desc *desc, enum npu_role role, void *ours,
+		     dnnl_memory_t theirs, bool to_them)
 {
 	dnnl_exec_arg_t list[2] = { { to_them ? DNNL_ARG_FROM : DNNL_ARG_TO, NULL },
 				    { to_them ? DNNL_ARG_TO : DNNL_ARG_FROM, theirs } };
-	const dnnl_memory_desc_t *other;
+	peer_layout *layout = describe(desc, role, false);
+	const peer_layout *other;
 	dnnl_primitive_desc_t description;
 	dnnl_primitive_t reorder;
 
@@ -132,6 +127,7 @@ static void exchange(const dnnl_memory_desc_t *layout, void *ours, dnnl_memory_t
 	dnnl_primitive_destroy(reorder);
 	dnnl_primitive_desc_destroy(description);
 	dnnl_memory_destroy(list[0].memory);
+	free_layout(layout);
 }
 
 /* Also replaces the integers of the case with fractions. */
@@ -142,7 +138,6 @@ static void open_peer(struct peer *peer, const struct npu_conv_case *test)
 
 	for (int role = 0; role < NPU_ROLE_COUNT; role++) {
 		const struct npu_memory *memory = &test->tensors[role].memory;
-		dnnl_memory_desc_t layout = describe(&test->config.desc, role, false);
 		dnnl_exec_arg_t *argument = &peer->arguments[peer->count];
 
 		if (!memory->data)
@@ -155,7 +150,7 @@ static void open_peer(struct peer *peer, const struct npu_conv_case *test)
 					dnnl_primitive_desc_query_md(
 						description, dnnl_query_exec_arg_md, argument->arg),
 					engine, DNNL_MEMORY_ALLOCATE));
-		exchange(&layout, memory->data, argument->memory, true);
+		exchange(&test->config.desc, role, memory->data, argument->memory, true);
 	}
 	DNNL(dnnl_primitive_create(&peer->primitive, description));
 	dnnl_primitive_desc_destroy(description);
@@ -163,13 +158,12 @@ static void open_peer(struct peer *peer, const struct npu_conv_case *test)
 
 static void compare(const struct npu_conv_case *test, enum npu_role role, dnnl_memory_t theirs)
 {
-	dnnl_memory_desc_t layout = describe(&test->config.desc, role, false);
 	const struct npu_memory *memory = &test->tensors[role].memory;
 	float *wanted = malloc(memory->bytes), *got = memory->data, largest = 0;
 
 	if (!wanted)
 		errx(1, "out of memory");
-	exchange(&layout, wanted, theirs, false);
+	exchange(&test->config.desc, role, wanted, theirs, false);
 	for (size_t k = 0; k < memory->bytes / sizeof(float); k++)
 		largest = fmaxf(largest, fabsf(wanted[k]));
 	for (size_t k = 0; k < memory->bytes / sizeof(float); k++)
