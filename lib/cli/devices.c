@@ -110,7 +110,8 @@ static void print_device(const struct listing *listing, const struct npu_device_
 		       info->coherent ? "coherent" : "not coherent",
 		       info->simulated ? ", simulated RTL" : "");
 	else
-		puts("the host, on one thread");
+		printf("the host, on %u thread%s\n", npu_get_threads(),
+		       npu_get_threads() == 1 ? "" : "s");
 	if (listing->verbose)
 		printf("    opened in %.1f ms; compilations are %scached\n",
 		       (double)info->boot_ns / CLI_NS_PER_MS,

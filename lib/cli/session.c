@@ -30,7 +30,8 @@ static error_t parse_option(int key, char *arg, struct argp_state *state)
 	case ARGP_KEY_ARG:
 		if (session->model_path && session->takes_many) {
 			if (access(arg, F_OK))
-				argp_error(state, "a word after MODEL must be a file or a folder");
+				argp_error(state, "%s: %m; only files and folders may follow MODEL",
+					   arg);
 			return session_add_input(session, arg, state);
 		}
 		if (session->model_path)

@@ -75,6 +75,7 @@ class Engine(ToolTest):
         self.assertEqual(sum(device["default"] for device in devices.values()), 1)
         self.assertFalse(devices["cpu"]["default"])
         self.assertRegex(self.call(NPU, "devices", "-v", "-d", "sim").stdout, "us on the engine")
+        self.assertIn("on 3 threads", self.call(NPU, "devices", "--threads", "3").stdout)
         self.refuse(["fpga-7", "fpga-256"], INT8_MODEL, "-d", "sim:fpga-7")
 
     def test_plans_are_reused(self):

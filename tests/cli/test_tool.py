@@ -32,6 +32,10 @@ class Calls(ToolTest):
             self.assertEqual(done.stdout, "")
             self.assertIn("help", done.stderr)
 
+    def test_a_missing_picture_is_named(self):
+        done = self.call(NPU, "run", INT8_MODEL, "gone.jpg", status=2)
+        self.assertIn("gone.jpg: No such file", done.stderr)
+
     def test_every_command_has_help_with_examples(self):
         commands = re.findall(r"^  (\w+)  ", self.call(NPU, "--help").stdout, re.M)
         self.assertIn("selftest", commands)
