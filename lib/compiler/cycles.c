@@ -7,6 +7,7 @@
 #define STEP_BYTES (2 * NPU_LANES)
 #define SPARSE_DENSITY 0.55
 #define USUAL_DENSITY 0.85
+#define SHORTEST_FULL_RATE_RUN 32
 
 /* The reads of one output of a convolution. Each takes a cycle at least. */
 static uint64_t conv_steps(const struct npu_part *part)
@@ -131,4 +132,20 @@ double npu_part_likely_cycles(const struct npu_part *part, const struct npu_targ
 	cycles = fmax(busiest_lane(part, density),
 		      (double)MAX(conv_steps(part), writing_cycles(part, target) * pixels));
 	return tiles * rows * columns * cycles;
+}
+
+int64_t npu_run_traffic(int64_t bytes)
+{
+	return MAX(bytes, SHORTEST_FULL_RATE_RUN);
+}
+
+uint64_t npu_part_late_traffic(const struct npu_part *part, const struct npu_target *target)
+{
+	const struct npu_weights *weights = part->weights;
+	int32_t tiles = npu_part_tiles(part, target);
+
+	if (!weights->filter.weights.storage)
+		return 0;
+	return (uint64_t)tiles * weights->terms *
+	       npu_run_traffic(howmany(part->channels, tiles) * weights->filter.output_stride);
 }

@@ -374,6 +374,10 @@ static inline int32_t npu_part_row_lines(const struct npu_part *part)
 uint64_t npu_part_worst_row_cycles(const struct npu_part *part, const struct npu_target *target);
 /* Cycles for the whole part, as they are likely to be. */
 double npu_part_likely_cycles(const struct npu_part *part, const struct npu_target *target);
+/* The bytes that a run is worth on the bus. A short one wastes beats, and cannot hide latency. */
+int64_t npu_run_traffic(int64_t bytes);
+/* The same for all the weights that the part gets at run time. Each line of a tile is a run. */
+uint64_t npu_part_late_traffic(const struct npu_part *part, const struct npu_target *target);
 
 /* Whether npu_segment_split() would leave the layer whole. This finds the layer's inputs. */
 bool npu_layer_fits(struct npu_compiler *compiler, struct npu_layer *layer);

@@ -208,6 +208,20 @@ def transformer(tokens: int = 65, width: int = 96, heads: int = 3) -> tuple[Netw
     return net, net.apply("ADD", [x, net.dense(y, width, False)], LINEAR)
 
 
+def long_attention() -> tuple[Network, Tensor]:
+    """Neither the keys nor the values of one head fit the weight ring."""
+    tokens, queries, heads, depth = 2040, 120, 2, 112
+    net = Network(1, tokens, heads, depth)
+    x, shape = net.source, [1, queries, heads, depth]
+    query = net.apply("SLICE", [x, net.constant([0] * 4), net.constant(shape)], LINEAR, shape)
+    query = net.transpose(net.dense(query, depth, False), 0, 2, 1, 3)
+    inputs = [query, net.transpose(x, 0, 2, 3, 1)]
+    y = net.apply("BATCH_MATMUL", inputs, ("int8", 1 / 2, 0), [1, heads, queries, tokens])
+    y = net.apply("SOFTMAX", [y], ("int8", 1 / 256, -128), kind="SoftmaxOptions", beta=0.3)
+    y = net.apply("BATCH_MATMUL", [y, net.transpose(x, 0, 2, 1, 3)], LINEAR, query.shape)
+    return net, net.transpose(y, 0, 2, 1, 3)
+
+
 def sixteen_bits() -> tuple[Network, Tensor]:
     """TensorFlow's converter leaves a HARD_SWISH in float."""
     net = Network(1, 24, 24, 16)
@@ -230,5 +244,6 @@ NETWORKS: list[Callable[[], tuple[Network, Tensor]]] = [
     dense,
     dead_channels,
     transformer,
+    long_attention,
     sixteen_bits,
 ]

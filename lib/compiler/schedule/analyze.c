@@ -47,7 +47,7 @@ static uint64_t weight_bytes(const struct npu_part *part, const struct npu_targe
 		&weights->piece_offsets[(size_t)part->first_tile * weights->tile_pieces];
 
 	return offsets[(size_t)npu_part_tiles(part, target) * weights->tile_pieces] - offsets[0] +
-	       (weights->filter.weights.storage ? (uint64_t)weights->terms * part->channels : 0);
+	       npu_part_late_traffic(part, target);
 }
 
 /* Each matrix of a product has its own right-hand one. */

@@ -102,12 +102,11 @@ static void find_candidates(struct search *search, int index)
 	}
 }
 
-/* Short runs waste beats, and cannot hide the bus's latency. */
 static double row_traffic(const struct npu_map *map)
 {
 	if (map->run_bytes == map->row_bytes || map->run_stride == map->run_bytes)
 		return map->row_bytes;
-	return (double)map->row_bytes / map->run_bytes * MAX(map->run_bytes, 32);
+	return (double)map->row_bytes / map->run_bytes * (double)npu_run_traffic(map->run_bytes);
 }
 
 /* Other units get no commands while a step's transfers, beyond a queue's worth, are dealt out. */

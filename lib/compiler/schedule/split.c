@@ -64,27 +64,33 @@ bool npu_layer_fits(struct npu_compiler *compiler, struct npu_layer *layer)
 }
 
 /*
- * A result of int32 sums can take many stripes, and each loads again the weights that the ring
- * cannot hold. Then it may cost less to cut the channels, and load the input for each piece.
+ * Each stripe loads again the weights that the ring cannot hold. It may cost less to cut the
+ * channels, and load the input for each piece. That is so where int32 sums make the stripes small,
+ * and where late weights load slowly.
  */
 static bool part_reloads_weights(const struct npu_target *target, const struct npu_layer *layer,
 				 const struct npu_part *part)
 {
-	double input = (double)part->a.map->rows * part->a.map->row_bytes;
-	double output = (double)layer->output->rows * layer->output->row_bytes;
+	double late = (double)npu_part_late_traffic(part, target);
+	/* Each matrix of a product has weights of its own. */
+	double share =
+		late > 0 ? (double)part->images * part->y.count / npu_map_lines(layer->output) : 1;
+	double input = share * part->a.map->rows * part->a.map->row_bytes;
+	double output = share * layer->output->rows * layer->output->row_bytes;
 	double stripes = (input + output) / (target->activation_bytes / 2.0);
 	double rows = (double)npu_part_tiles(part, target) * part->weights->tile_rows;
 	double pixels = (double)part->images * part->y.count * part->x.count;
-	double weights = rows * npu_target_row_weights(target);
+	double weights = MAX(rows * npu_target_row_weights(target), late);
 	double pieces = rows / target->weight_rows;
 
 	if (pieces <= 1 || stripes <= 1)
 		return false;
 	/*
-	 * Cutting sends partial sums through DRAM, which pays only if the weights take longer to
+	 * Cutting sends the results through DRAM, which pays only if the weights take longer to
 	 * load than to use. Their tiles are so large that the ring holds only a few whole ones.
 	 */
-	if (layer->output->storage->home != NPU_HOME_OPERAND) {
+	if (layer->output->storage->home != NPU_HOME_OPERAND ||
+	    !npu_holds_sums(&part->arithmetic->out)) {
 		uint32_t tiles_held = target->weight_rows / part->weights->tile_rows;
 
 		if (stripes * weights / npu_target_read_bytes(target) < pixels * rows)
@@ -97,8 +103,9 @@ static bool part_reloads_weights(const struct npu_target *target, const struct n
 bool npu_layer_reloads_weights(const struct npu_compiler *compiler, const struct npu_layer *layer)
 {
 	NPU_FOR_EACH(part, &layer->parts)
-		if (npu_holds_sums(&part->arithmetic->out) &&
-		    part->arithmetic->method == NPU_METHOD_CONV && part->a.map &&
+		if (part->arithmetic->method == NPU_METHOD_CONV && part->a.map &&
+		    (npu_holds_sums(&part->arithmetic->out) ||
+		     part->weights->filter.weights.storage) &&
 		    part_reloads_weights(&compiler->target, layer, part))
 			return true;
 	return false;
