@@ -8,6 +8,7 @@ the installed onnx package makes.
 
 import argparse
 import json
+import re
 import subprocess
 import sys
 import tempfile
@@ -39,6 +40,11 @@ TYPES = {
     )
 }
 TYPE_ATTRIBUTES = {"to", "dtype", "output_dtype"}
+# ONNX 1.17, which Debian 13 has, expects wrong results here. ONNX Runtime differs from them too,
+# and later releases have mended them.
+WRONG_IN_1_17 = re.compile(
+    "qlinearmatmul_.D_int8|averagepool_3d_dilations_large_count_include_pad_is_1_ceil_mode_is_True"
+)
 
 
 @dataclass
@@ -146,6 +152,9 @@ def main() -> int:
     with tempfile.TemporaryDirectory() as scratch:
         for case in cases:
             if not case or not any(word in case.name for word in options.words or [""]):
+                continue
+            if onnx.__version__.startswith("1.17.") and WRONG_IN_1_17.search(case.name):
+                print(f"SKIP {case.name}: its expected result is wrong")
                 continue
             try:
                 for count in {len(case.inputs), min(len(case.inputs), 1)}:
