@@ -100,8 +100,19 @@ static bool part_reloads_weights(const struct npu_target *target, const struct n
 	return pieces * input < stripes * weights;
 }
 
+/* The cells of a fused pool finish one another's outputs on chip, so they cannot be parted. */
+static bool is_divisible(const struct npu_layer *layer)
+{
+	NPU_FOR_EACH(part, &layer->parts)
+		if (part->is_unfinished)
+			return false;
+	return true;
+}
+
 bool npu_layer_reloads_weights(const struct npu_compiler *compiler, const struct npu_layer *layer)
 {
+	if (!is_divisible(layer))
+		return false;
 	NPU_FOR_EACH(part, &layer->parts)
 		if (part->arithmetic->method == NPU_METHOD_CONV && part->a.map &&
 		    (npu_holds_sums(&part->arithmetic->out) ||
@@ -295,6 +306,8 @@ static void split_part(struct splitter *splitter, const struct npu_layer *whole,
 
 static void split_layer(struct splitter *splitter, const struct npu_layer *layer)
 {
+	if (!is_divisible(layer))
+		npu_compiler_give_up(splitter->compiler, "the pool that it computes cannot be cut");
 	splitter->first_piece = splitter->result.count;
 	NPU_FOR_EACH(part, &layer->parts) {
 		struct npu_part piece = *part;
