@@ -67,16 +67,23 @@ def running_total():
 
 
 def count_down():
-    """Takes 1 from its input until that is 0, which from 0.5 is never."""
+    """Takes 1 from its input until that is 0, which from 0.5 is never.
+
+    Each pass also negates some ballast, or the limit on passes would soon end the loop.
+    """
     model = Model()
     x, y = model.input([1], "float32"), model.tensor([1], "float32")
-    model.add("WHILE", [x], [y], table("WhileOptions", condSubgraphIndex=1, bodySubgraphIndex=2))
+    ballast = model.constant(np.ones(1 << 21), "float32")
+    options = table("WhileOptions", condSubgraphIndex=1, bodySubgraphIndex=2)
+    model.add("WHILE", [x, ballast], [y, model.tensor(ballast.shape, "float32")], options)
     model.graph.outputs = [y.index]
     for name, operand, dtype in [("NOT_EQUAL", 0, "bool"), ("SUB", 1, "float32")]:
         model.graph = table("SubGraph", tensors=[], inputs=[], outputs=[], operators=[])
         model.model.subgraphs.append(model.graph)
         inputs = model.input([1], "float32"), model.constant([operand], "float32")
         model.graph.outputs = [operate(model, name, *inputs, dtype=dtype).index]
+        carried = model.input(ballast.shape, "float32")
+    model.graph.outputs.append(operate(model, "NEG", carried).index)
     return model.serialise()
 
 
