@@ -67,6 +67,17 @@ static void cause_reset(struct client *client)
 	buffer_destroy(client, &job.commands);
 }
 
+static bool has_met_each_fault(void)
+{
+	return tally->bus_errors && engine_statistic("lost_irqs: ");
+}
+
+/* The board's faults come by chance, so a short run may have to go on until it has met them. */
+static bool is_done(long inferences, long wanted)
+{
+	return inferences >= (has_met_each_fault() ? wanted : 10 * wanted);
+}
+
 int main(int argc, char **argv)
 {
 	long count = argc > 1 ? atol(argv[1]) : 0, upsets = 0;
@@ -81,7 +92,7 @@ int main(int argc, char **argv)
 		workers[i] = start_worker(i, npu_random(&seed));
 	client_open(&client, 0);
 
-	for (; upsets * INFERENCES_PER_UPSET < count; upsets++) {
+	for (; !is_done(upsets * INFERENCES_PER_UPSET, count); upsets++) {
 		int64_t deadline = now_ns() + 120000 * MS;
 		int victim = npu_random(&seed) % WORKERS;
 
@@ -99,6 +110,6 @@ int main(int argc, char **argv)
 	       engine_statistic("lost_irqs: "));
 	/* A worker may be killed before it has counted its failure. */
 	MUST(tally->bus_errors + upsets <= engine_statistic("faults: "));
-	MUST(tally->bus_errors && engine_statistic("lost_irqs: "));
+	MUST(has_met_each_fault());
 	return 0;
 }
