@@ -16,6 +16,16 @@
 
 #include "base/clock.h"
 
+/* ThreadSanitizer cannot see how pthreadpool orders a loop's start, its pieces and its end. */
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#define HAPPENS_BEFORE(token) __tsan_release(token)
+#define HAPPENS_AFTER(token) __tsan_acquire(token)
+#else
+#define HAPPENS_BEFORE(token) (void)(token)
+#define HAPPENS_AFTER(token) (void)(token)
+#endif
+
 #define STEPS_PER_PIECE 16384.0 /* less is not worth handing to another core */
 #define PIECES_PER_THREAD 4	/* so that a slow thread can be helped out */
 #define WAKING_NS 500000	/* a wait beyond this and the caller's own share is a stall */
@@ -26,6 +36,7 @@
 static atomic_uint chosen_threads; /* or 0 */
 static atomic_uint cores;	   /* 0 until they have been counted */
 static atomic_bool pool_taken;
+static char loop_start, loop_end; /* tokens */
 
 /* Whoever has set pool_taken owns this. */
 static struct pool {
@@ -117,10 +128,12 @@ static void run_piece(void *context, size_t piece)
 {
 	struct shared_loop *loop = context;
 
+	HAPPENS_AFTER(&loop_start);
 	loop->function(loop->context, (uint64_t)loop->count * piece / loop->pieces,
 		       (uint64_t)loop->count * (piece + 1) / loop->pieces);
 	if (pthread_equal(pthread_self(), loop->caller))
 		loop->caller_done_ns = npu_now_ns();
+	HAPPENS_BEFORE(&loop_end);
 }
 
 /* Returns false, having done nothing, if the caller had better work alone. */
@@ -135,8 +148,10 @@ static bool share(struct shared_loop *loop, bool spin_after)
 	loop->caller = pthread_self();
 	loop->caller_done_ns = start;
 	pool.spins = spin_after && !wary;
+	HAPPENS_BEFORE(&loop_start);
 	pthreadpool_parallelize_1d(pool.threads, run_piece, loop, loop->pieces,
 				   pool.spins ? 0 : PTHREADPOOL_FLAG_YIELD_WORKERS);
+	HAPPENS_AFTER(&loop_end);
 	end = npu_now_ns();
 	waited = end - loop->caller_done_ns;
 	if (waited > WAKING_NS + loop->caller_done_ns - start) {
