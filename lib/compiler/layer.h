@@ -379,7 +379,10 @@ int64_t npu_run_traffic(int64_t bytes);
 /* The same for all the weights that the part gets at run time. Each line of a tile is a run. */
 uint64_t npu_part_late_traffic(const struct npu_part *part, const struct npu_target *target);
 
-/* Whether npu_segment_split() would leave the layer whole. This finds the layer's inputs. */
+/*
+ * Whether the layer can run whole. npu_segment_split() may still cut it to save traffic, unless it
+ * has a fused pool. This finds the layer's inputs.
+ */
 bool npu_layer_fits(struct npu_compiler *compiler, struct npu_layer *layer);
 /* Whether it would still cut the channels, so that no weights are loaded again for each stripe. */
 bool npu_layer_reloads_weights(const struct npu_compiler *compiler, const struct npu_layer *layer);
