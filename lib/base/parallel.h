@@ -10,6 +10,7 @@
  * matters. A vector instruction does many multiplies in a step's time.
  */
 #define NPU_MULTIPLIES_PER_STEP 16
+#define NPU_STREAMED_PER_STEP 4 /* if each needs a value of its own from memory */
 
 /* Does the items from first up to end. */
 typedef void npu_parallel_fn(void *context, size_t first, size_t end);

@@ -1,14 +1,17 @@
 // SPDX-License-Identifier: MIT
-#include "cpu/depthwise.h"
-
+/*
+ * Float depthwise convolutions do so little with each value that a padded copy would double their
+ * time. So they read the input where it lies, and each pixel leaves out the taps that meet padding.
+ */
 #include <sys/param.h>
 
 #include "base/parallel.h"
 #include "base/strided.h"
 #include "cpu/kernel.h"
+#include "cpu/simd.h"
+#include "graph/ops/convolution.h"
 
-#define SHARED_CHANNELS 64 /* whole tiles of every instruction set */
-#define MULTIPLIES_PER_STEP 4
+#define MAX_TAPS 1024
 
 struct depthwise {
 	struct npu_convolution conv;
@@ -87,7 +90,7 @@ static void run_row(const struct depthwise *depthwise, struct npu_depthwise_job 
 		    struct npu_phase_axis *axes, int32_t *at)
 {
 	const struct npu_convolution *conv = &depthwise->conv;
-	struct npu_depthwise_tap taps[NPU_MAX_DEPTHWISE_TAPS];
+	struct npu_depthwise_tap taps[MAX_TAPS];
 	struct npu_phase_axis *x = &axes[NPU_X];
 	struct tap_range ranges[NPU_SPATIAL_AXES];
 	float *row = job.output;
@@ -108,11 +111,6 @@ static void run_row(const struct depthwise *depthwise, struct npu_depthwise_job 
 			depthwise->loop(&job);
 		}
 	}
-}
-
-static size_t count_rows(const struct npu_convolution *conv)
-{
-	return conv->batch * conv->output[NPU_Z] * conv->output[NPU_Y];
 }
 
 static void run_rows(void *context, size_t first, size_t end)
@@ -141,39 +139,6 @@ static void run_rows(void *context, size_t first, size_t end)
 	}
 }
 
-static double count_steps(const struct npu_convolution *conv)
-{
-	return (double)count_rows(conv) * conv->output[NPU_X] * (double)conv->groups *
-	       (double)conv->taps / MULTIPLIES_PER_STEP;
-}
-
-/* A weight's sum runs over all rows, so the threads share the channels. */
-static void add_to_channels(void *context, size_t first, size_t end)
-{
-	struct depthwise part = *(const struct depthwise *)context;
-	const size_t channel = first * SHARED_CHANNELS;
-
-	part.job.input += channel;
-	part.job.weights += channel;
-	part.job.output += channel;
-	part.job.channels = MIN(end * SHARED_CHANNELS, part.conv.groups) - channel;
-	run_rows(&part, 0, count_rows(&part.conv));
-}
-
-void npu_depthwise_add_gradient(const struct npu_convolution *conv, const float *input,
-				const float *output_gradient, float *result)
-{
-	struct depthwise depthwise = {
-		.conv = *conv,
-		.loop = npu_simd_available(0)->depthwise->add_gradient,
-		.job = { .input = input, .output = (float *)output_gradient },
-	};
-	const size_t parts = howmany(conv->groups, SHARED_CHANNELS);
-
-	depthwise.job.weights = result;
-	npu_parallel_for(parts, count_steps(conv), add_to_channels, &depthwise);
-}
-
 static void *lay_by_tap(void *to, const void *filter, const struct npu_convolution *conv)
 {
 	const struct npu_strided_axis axes[] = {
@@ -188,20 +153,25 @@ static void *lay_by_tap(void *to, const void *filter, const struct npu_convoluti
 static int run_depthwise(const struct npu_kernel *kernel, const struct npu_call *call)
 {
 	struct depthwise depthwise = {
-		.loop = kernel->simd->depthwise->convolve,
+		.loop = kernel->simd->convolve_depthwise,
 		.job = { .input = npu_input_data(call, 0),
-			 .weights = (float *)npu_input_data(call, 1),
+			 .weights = npu_input_data(call, 1),
 			 .bias = npu_input_data(call, 2),
 			 .output = npu_output_data(call, 0),
 			 .bounds = npu_activation_bounds(call->op->attr.activation) },
 	};
 	const struct npu_convolution *conv = &depthwise.conv;
+	size_t rows;
 
 	npu_convolution_describe(call->graph, call->op, &depthwise.conv);
 	depthwise.job.channels = conv->groups;
 	if (kernel->scratch_bytes)
 		depthwise.job.weights = lay_by_tap(call->scratch, depthwise.job.weights, conv);
-	npu_parallel_for(count_rows(conv), count_steps(conv), run_rows, &depthwise);
+	rows = conv->batch * conv->output[NPU_Z] * conv->output[NPU_Y];
+	npu_parallel_for(rows,
+			 (double)rows * conv->output[NPU_X] * (double)conv->groups *
+				 (double)conv->taps / NPU_STREAMED_PER_STEP,
+			 run_rows, &depthwise);
 	return 0;
 }
 
@@ -210,7 +180,7 @@ bool npu_kernel_choose_depthwise(const struct npu_call *call, struct npu_kernel 
 	struct npu_convolution conv;
 
 	if (!npu_convolution_describe(call->graph, call->op, &conv) || conv.groups == 1 ||
-	    conv.group_inputs > 1 || conv.group_outputs > 1 || conv.taps > NPU_MAX_DEPTHWISE_TAPS ||
+	    conv.group_inputs > 1 || conv.group_outputs > 1 || conv.taps > MAX_TAPS ||
 	    !npu_input(call, 2))
 		return false;
 	kernel->run = run_depthwise;

@@ -60,6 +60,6 @@ const struct npu_simd SIMD(npu_simd) = {
 	.combine = combine,
 	.flip_signs = flip_signs,
 	.reals = &SIMD(npu_reals),
-	.depthwise = &SIMD(npu_depthwise),
-	.sum_gradient = SIMD(npu_sum_gradient),
+	.convolve_depthwise = SIMD(npu_convolve_depthwise),
+	.gradients = &SIMD(npu_gradients),
 };

@@ -75,18 +75,12 @@ struct npu_depthwise_tap {
 
 /* Neighbouring pixels of a float depthwise convolution with the same taps. Steps count floats. */
 struct npu_depthwise_job {
-	const float *input, *bias;
-	float *weights, *output;
+	const float *input, *weights, *bias;
+	float *output;
 	const struct npu_depthwise_tap *taps;
 	size_t tap_count, pixels, channels;
 	size_t input_step, output_step;
 	struct npu_real_range bounds;
-};
-
-/* simd_depthwise.c. The second reads the output's gradient, and adds to that of the weights. */
-struct npu_simd_depthwise {
-	void (*convolve)(const struct npu_depthwise_job *job);
-	void (*add_gradient)(const struct npu_depthwise_job *job);
 };
 
 /* Neighbouring output positions, and where in the data and the gradient the first of them lies. */
@@ -94,8 +88,7 @@ struct npu_position_run {
 	size_t data, gradient, count;
 };
 
-/* One tap's weight gradient, over up to NPU_GRADIENT_POSITIONS positions. All counts are of floats.
- */
+/* One tap's weight gradient, over up to NPU_GRADIENT_POSITIONS positions. Counts are of floats. */
 struct npu_gradient_job {
 	const float *data, *gradient;
 	float *result;
@@ -107,12 +100,28 @@ struct npu_gradient_job {
 	bool accumulates;
 };
 
+/* One row of taps of a depthwise filter's gradient, over whole rows. It adds to the result. */
+struct npu_row_gradient_job {
+	const float *data, *gradient;
+	float *result;		/* by tap and channel */
+	size_t channels, width; /* of the data */
+	struct npu_window window;
+	const struct npu_position_run *rows;
+	size_t row_count;
+};
+
 /* simd_products.c, or neon_products.c. */
 struct npu_simd_products {
 	size_t lanes;
 	bool dots_words; /* a lane's four 8-bit weights lie together, and not a vector apart */
 	void (*convolve)(const struct npu_block_job *job);
 	void (*convolve_depthwise)(const struct npu_block_job *job);
+};
+
+/* simd_gradient.c */
+struct npu_simd_gradients {
+	void (*sum)(const struct npu_gradient_job *job);
+	void (*add_rows)(const struct npu_row_gradient_job *job);
 };
 
 struct npu_simd {
@@ -123,15 +132,15 @@ struct npu_simd {
 			const struct npu_element_walk *walk);
 	void (*flip_signs)(uint8_t *to, const uint8_t *from, size_t bytes);
 	const struct npu_simd_reals *reals;
-	const struct npu_simd_depthwise *depthwise;
-	void (*sum_gradient)(const struct npu_gradient_job *job); /* simd_gradient.c */
+	void (*convolve_depthwise)(const struct npu_depthwise_job *job); /* simd_depthwise.c */
+	const struct npu_simd_gradients *gradients;
 };
 
-#define NPU_DECLARE_SIMD(set)                                            \
-	extern const struct npu_simd_products npu_products_##set;        \
-	extern const struct npu_simd_reals npu_reals_##set;              \
-	extern const struct npu_simd_depthwise npu_depthwise_##set;      \
-	void npu_sum_gradient_##set(const struct npu_gradient_job *job); \
+#define NPU_DECLARE_SIMD(set)                                                   \
+	extern const struct npu_simd_products npu_products_##set;               \
+	extern const struct npu_simd_reals npu_reals_##set;                     \
+	extern const struct npu_simd_gradients npu_gradients_##set;             \
+	void npu_convolve_depthwise_##set(const struct npu_depthwise_job *job); \
 	extern const struct npu_simd npu_simd_##set
 
 NPU_DECLARE_SIMD(portable);

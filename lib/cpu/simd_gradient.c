@@ -8,6 +8,9 @@
 /* A tile's sums stay in registers. */
 #define TILE_OUTPUTS 6
 #define TILE_VECTORS (LANES == 16 ? 4 : 2)
+/* With more taps, a power of two of channels would put all their inputs in one set of the cache. */
+#define ROW_TAPS 3
+#define ROW_VECTORS 4
 
 /* The data of one tile of inputs, side by side for all outputs to read. */
 struct data_panel {
@@ -86,7 +89,7 @@ INLINE void sum_panel(const struct npu_gradient_job *job, size_t input, int vect
 		sum_tile(job, &panel, input, output, 1, vectors);
 }
 
-void SIMD(npu_sum_gradient)(const struct npu_gradient_job *given)
+static void sum(const struct npu_gradient_job *given)
 {
 	const struct npu_gradient_job job = *given;
 
@@ -103,3 +106,69 @@ void SIMD(npu_sum_gradient)(const struct npu_gradient_job *given)
 			sum_panel(&job, input, TILE_VECTORS - 1);
 	}
 }
+
+/* Each vector has count channels. The last two arguments are constants, so that loops unroll. */
+INLINE void add_row_tile(const struct npu_row_gradient_job *job, size_t tap, size_t channel,
+			 size_t count, int taps, int vectors)
+{
+	const size_t step = job->channels, gap = job->window.dilation;
+	reals sums[ROW_TAPS][ROW_VECTORS];
+
+	FOR_EACH(k, taps)
+		FOR_EACH(v, vectors)
+			sums[k][v] = (reals){ 0 };
+	for (size_t row = 0; row < job->row_count; row++) {
+		const float *data = job->data + job->rows[row].data + channel;
+		const float *gradient = job->gradient + job->rows[row].gradient + channel;
+		size_t at =
+			tap * gap - job->window.before; /* the padding wraps to beyond the width */
+
+		for (size_t left = job->rows[row].count; left;
+		     left--, gradient += step, at += job->window.stride) {
+			reals factors[ROW_VECTORS];
+
+			FOR_EACH(v, vectors)
+				factors[v] = load_reals(gradient + v * LANES, count, 0);
+			FOR_EACH(k, taps) {
+				if (at + k * gap >= job->width)
+					continue;
+				FOR_EACH(v, vectors)
+					sums[k][v] +=
+						factors[v] *
+						load_reals(data + (at + k * gap) * step + v * LANES,
+							   count, 0);
+			}
+		}
+	}
+	FOR_EACH(k, taps)
+		FOR_EACH(v, vectors) {
+			float *total = job->result + (tap + k) * step + channel + v * LANES;
+
+			store_words(total, (integers)(load_reals(total, count, 0) + sums[k][v]),
+				    count);
+		}
+}
+
+INLINE void add_row_taps(const struct npu_row_gradient_job *job, size_t tap, int taps)
+{
+	size_t channel = 0;
+
+	for (; channel + ROW_VECTORS * LANES <= job->channels; channel += ROW_VECTORS * LANES)
+		add_row_tile(job, tap, channel, LANES, taps, ROW_VECTORS);
+	for (; channel < job->channels; channel += LANES)
+		add_row_tile(job, tap, channel, job->channels - channel, taps, 1);
+}
+
+static void add_rows(const struct npu_row_gradient_job *given)
+{
+	const struct npu_row_gradient_job job = *given;
+	const size_t taps = job.window.size;
+	size_t tap = 0;
+
+	for (; tap + ROW_TAPS <= taps; tap += ROW_TAPS)
+		add_row_taps(&job, tap, ROW_TAPS);
+	for (; tap < taps; tap++)
+		add_row_taps(&job, tap, 1);
+}
+
+const struct npu_simd_gradients SIMD(npu_gradients) = { sum, add_rows };

@@ -6,7 +6,6 @@
 #include <string.h>
 
 #include "base/arena.h"
-#include "primitive/weight_gradient.h"
 
 struct contraction_run {
 	struct npu_contraction *contraction;
@@ -363,16 +362,10 @@ static void run_direct(struct contraction_run *run)
 	const struct npu_slice sums = stage_slice(run, PORT_RESULT),
 			       *result = &run->operands->result;
 	const bool in_place = npu_slice_congruent(&sums, result);
-	struct npu_weight_gradient problem = {
-		.axes = contraction->axes,
-		.batch = contraction->chunk[AXIS_B],
-		.groups = contraction->groups,
-		.inputs = contraction->inputs,
-		.outputs = contraction->outputs,
-		.result = npu_slice_start(in_place ? result : &sums),
-		.by_channel = contraction->by_channel,
-	};
+	struct npu_weight_gradient problem = contraction->direct;
 
+	problem.result = npu_slice_start(in_place ? result : &sums);
+	problem.scratch = (float *)((char *)run->scratch.data + contraction->direct_scratch_offset);
 	do {
 		const struct npu_slice data = chunk_of(run, run->operands->data, AXIS_B + 1);
 		const struct npu_slice gradient = chunk_of(run, run->operands->filter, AXIS_B + 1);

@@ -12,6 +12,7 @@
 
 #include "primitive/problem.h"
 #include "primitive/task.h"
+#include "primitive/weight_gradient.h"
 
 enum npu_contraction_kind {
 	CONTRACTION_FORWARD,
@@ -65,10 +66,11 @@ struct npu_contraction {
 	int64_t extent[AXIS_COUNT], chunk[AXIS_COUNT]; /* of the loop over batch and positions */
 	bool swapped;				       /* the filter is the task's left operand */
 	bool is_direct;	      /* weight_gradient.c does the work, and there is no task */
-	bool by_channel;      /* a direct gradient has one sum for each tap and channel */
 	bool reversed;	      /* the task takes the taps of y and x in reverse */
 	bool needs_finishing; /* the task's result is not yet the final value */
 	struct npu_tiling left_tiling, result_tiling;
+	struct npu_weight_gradient direct; /* without its memory */
+	size_t direct_scratch_offset;
 
 	void *kept; /* the filter and bias that are compiled in */
 };

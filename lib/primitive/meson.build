@@ -1,5 +1,7 @@
 # SPDX-License-Identifier: MIT
 vectorised_sources += files(
+  'as_convolution.c',
+  'as_product.c',
   'attr.c',
   'case.c',
   'case_check.c',
@@ -10,6 +12,7 @@ vectorised_sources += files(
   'desc_text.c',
   'descriptors.c',
   'problem.c',
+  'stages.c',
   'staging.c',
   'task.c',
   'try.c',

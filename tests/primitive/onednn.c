@@ -233,7 +233,7 @@ static void run_problem(const struct conv_problem *problem, enum npu_direction d
 			ours = time_of(conv, tensors, NULL);
 		}
 		logs[1] += log(ours / theirs);
-		printf("%-7s %-32s %8.3f ms, oneDNN %8.3f ms\n", npu_direction_name(direction),
+		printf("%-7s %-32s %9.4f ms, oneDNN %9.4f ms\n", npu_direction_name(direction),
 		       problem->desc.name, 1e3 * ours, 1e3 * theirs);
 	}
 	for (int k = 0; k < peer.count; k++)

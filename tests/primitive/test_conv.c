@@ -274,6 +274,48 @@ static void test_large_problems(void **state)
 	}
 }
 
+static void check_on_any_threads(struct npu_conv_case *test)
+{
+	const struct npu_memory data = test->tensors[NPU_SRC].memory;
+	const struct npu_memory sums = test->tensors[NPU_WEIGHTS_GRADIENT].memory;
+	void *alone = test_malloc(sums.bytes);
+
+	for (size_t k = 0; k < data.bytes / sizeof(float); k++)
+		((float *)data.data)[k] /= (float)(3 + k % 7);
+	ok(npu_set_threads(1, &diag));
+	run_once(&test->config);
+	memcpy(alone, sums.data, sums.bytes);
+	ok(npu_set_threads(3, &diag));
+	run_once(&test->config);
+	assert_memory_equal(alone, sums.data, sums.bytes);
+	ok(npu_set_threads(0, &diag));
+	test_free(alone);
+}
+
+/* Each has enough positions for several slabs. The last three also take the batch in chunks. */
+static void test_float_gradients_in_slabs(void **state)
+{
+	static const char *const descriptors[] = {
+		"mb2ic3oc13ih61kh7sh2ph3",     "mb1ic2oc5id9kd3pd1sd2ih21kh3dh1ph2",
+		"mb1ic1oc7iw9000kw400sw3pw50", "mb1ic5oc3iw900kw500",
+		"mb3ic70oc26ih23kh3ph1",       "g3mb1ic9oc6ih41kh2",
+		"g75mb2ic75oc75ih15kh5ph2",    "g40mb1ic40oc40id5kd3pd1ih19kh4sh2dh1ph3",
+		"g9mb1ic9oc9iw3000kw7pw3",     "mb4ic2oc2ih800kh1",
+		"g8mb2ic8oc8ih600kh1",	       "mb2ic8oc1ih700kh1",
+	};
+
+	for (size_t k = 0; !has_engine && k < COUNT_OF(descriptors); k++) {
+		struct npu_conv_case test;
+
+		prepare(&test, descriptors[k], NPU_BWD_WB, true);
+		run_once(&test.config);
+		if (npu_conv_case_check(&test, NPU_ALGORITHM_GEMM, &diag))
+			fail_msg("%s: %s", descriptors[k], diag.message);
+		check_on_any_threads(&test);
+		npu_conv_case_release(&test);
+	}
+}
+
 static double loss(struct npu_conv *conv, const struct npu_conv_case *forward,
 		   const struct npu_tensor *dy)
 {
@@ -499,6 +541,7 @@ int main(void)
 		cmocka_unit_test(test_refusals),
 		cmocka_unit_test(test_random_problems),
 		cmocka_unit_test(test_large_problems),
+		cmocka_unit_test(test_float_gradients_in_slabs),
 		cmocka_unit_test(test_finite_differences),
 		cmocka_unit_test(test_weights_change_or_stay),
 		cmocka_unit_test(test_contexts_on_one_device_keep_their_own_priorities),
