@@ -3,6 +3,7 @@
 """Plants each fault of faults.toml in a copy of the project, where its part's tests must fail."""
 
 import argparse
+import functools
 import re
 import shutil
 import subprocess
@@ -20,13 +21,22 @@ def copy_project(copy: Path) -> None:
     for name in names.splitlines():
         (copy / name).parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(ROOT / name, copy / name)
-    subprocess.run(["meson", "setup", "build"], cwd=copy, check=True, stdout=subprocess.DEVNULL)
 
 
-def first_failure(copy: Path, options: list[str]) -> str | None:
+@functools.cache
+def prepare_build(copy: Path, engines: str) -> str:
+    build = f"build-{engines or 'all'}"
+    options = [f"-Dsim_engines={engines}"] if engines else []
+    command = ["meson", "setup", build, *options]
+    subprocess.run(command, cwd=copy, check=True, stdout=subprocess.DEVNULL)
+    return build
+
+
+def first_failure(copy: Path, engines: str, options: list[str]) -> str | None:
     """Builds the copy and runs its tests. A fault that does not build has shown nothing."""
-    subprocess.run(["ninja", "-C", "build"], cwd=copy, check=True, stdout=subprocess.DEVNULL)
-    command = ["meson", "test", "-C", "build", "--no-rebuild", "--maxfail", "1", *options]
+    build = prepare_build(copy, engines)
+    subprocess.run(["ninja", "-C", build], cwd=copy, check=True, stdout=subprocess.DEVNULL)
+    command = ["meson", "test", "-C", build, "--no-rebuild", "--maxfail", "1", *options]
     run = subprocess.run(command, cwd=copy, capture_output=True, text=True, check=False)
     if found := re.search(r" / (.*?) +(FAIL|ERROR|TIMEOUT) ", run.stdout):
         return found[1] + (", by a timeout" if found[2] == "TIMEOUT" else "")
@@ -34,7 +44,7 @@ def first_failure(copy: Path, options: list[str]) -> str | None:
     return None
 
 
-def is_caught(copy: Path, options: list[str], fault: list[str]) -> bool:
+def is_caught(copy: Path, engines: str, options: list[str], fault: list[str]) -> bool:
     what, file, text, replacement = fault
     source = (copy / file).read_text()
     (copy / file).write_text(source.replace(text, replacement))
@@ -42,10 +52,20 @@ def is_caught(copy: Path, options: list[str], fault: list[str]) -> bool:
         kernel = subprocess.check_output(["sim/guest/build-kernel", "plain"], cwd=copy, text=True)
         command = ["sim/guest/build-module", kernel.strip(), "."]
         subprocess.run(command, cwd=copy, check=True, stdout=subprocess.DEVNULL)
-    failure = first_failure(copy, options)
+    failure = first_failure(copy, engines, options)
     (copy / file).write_text(source)
-    print(f"PASS: {what}: caught by {failure}" if failure else f"FAIL: {what}", flush=True)
+    if failure:
+        print(f"PASS: {what}: caught by {failure}", flush=True)
     return bool(failure)
+
+
+def find_survivors(copy: Path, options: list[str], faults: list[list[str]]) -> list[list[str]]:
+    """Most faults show on the default engine, which builds in a fraction of the time of all."""
+    for engines in ("256", ""):
+        if faults and (failure := first_failure(copy, engines, options)):
+            sys.exit(f"{failure} fails with no fault planted")
+        faults = [fault for fault in faults if not is_caught(copy, engines, options, fault)]
+    return faults
 
 
 def main() -> None:
@@ -66,14 +86,15 @@ def main() -> None:
 
     copy = arguments.build / "faults"
     copy_project(copy)
-    results = []
+    planted = missed = 0
     for part in parts:
-        if failure := first_failure(copy, part["tests"]):
-            sys.exit(f"{failure} fails with no fault planted")
         faults = [fault for fault in part["faults"] if re.search(arguments.match, fault[0])]
-        results += [is_caught(copy, part["tests"], fault) for fault in faults]
-    print(f"{results.count(True)} passed, {results.count(False)} failed")
-    sys.exit(not all(results))
+        planted += len(faults)
+        for what, *_ in find_survivors(copy, part["tests"], faults):
+            print(f"FAIL: {what}", flush=True)
+            missed += 1
+    print(f"{planted - missed} passed, {missed} failed")
+    sys.exit(missed > 0)
 
 
 if __name__ == "__main__":
