@@ -263,8 +263,7 @@ static unsigned int stalled_channels(struct npu_dram *dram)
 	return stalled;
 }
 
-/* Each port's reads and the writes take turns at one rate, which cannot be saved up beyond a beat.
- */
+/* Each port's reads and the writes take turns at one rate. At most a beat of it is saved up. */
 static void share_rate(struct npu_dram *dram, struct npu_axi_response *response,
 		       unsigned int stalled)
 {

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 RESOURCES = ("luts", "ffs", "dsps", "bram36", "urams")
-# Set aside for the two SmartConnects and the reset block, which Yosys does not see.
+# Set aside for the SmartConnects and the reset block, which Yosys does not see.
 INTERCONNECT = (6000, 9000, 0, 0, 0)
 
 

@@ -84,8 +84,7 @@ struct npu_sim {
 void npu_sim_lock(struct npu_sim *sim);
 void npu_sim_unlock(struct npu_sim *sim);
 void npu_sim_wake(struct npu_sim *sim);
-/* Unlocks until a wake (0), the deadline (-ETIME) or a signal (-EINTR); with @poll, 1 ms at most.
- */
+/* Unlocks until a wake (0), the deadline (-ETIME) or a signal (-EINTR). @poll wakes it in 1 ms. */
 int npu_sim_sleep(struct npu_sim *sim, int64_t deadline_ns, bool poll);
 int npu_handles_add(struct npu_handles *handles, void *object, uint32_t *handle);
 void *npu_handles_find(const struct npu_handles *handles, uint32_t handle);

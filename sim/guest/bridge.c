@@ -162,8 +162,7 @@ static void serve_lines(void)
 		vhost_reply(&gpio.rings[0], &request, &response, sizeof(response));
 	}
 
-	/* The guest lends a buffer for each unmasked interrupt, and gets it back when that fires.
-	 */
+	/* The guest lends a buffer for each unmasked interrupt, and gets it back as it fires. */
 	while (vhost_pop(&gpio.rings[1], &request)) {
 		struct virtio_gpio_irq_request message;
 
@@ -226,8 +225,7 @@ static void open_board(const char *name)
 	random_state = board.engines[0].seed;
 }
 
-/* The guest's processes are the host's too, and must go together with the kernel that traces them.
- */
+/* The guest's processes are the host's too, and must end with the kernel that traces them. */
 static void kill_guest(void)
 {
 	if (guest > 0)

@@ -62,7 +62,10 @@ struct message {
 
 #define HEADER_BYTES offsetof(struct message, number)
 
-static struct guest_memory memory;
+static struct {
+	uint8_t *bytes;
+	uint64_t address, size;
+} memory;
 
 void *guest_bytes(uint64_t address, uint64_t size)
 {

@@ -10,11 +10,6 @@
 
 #define VHOST_RINGS 2
 
-struct guest_memory {
-	uint8_t *bytes;
-	uint64_t address, size;
-};
-
 struct vhost_ring {
 	struct vring vring;
 	uint16_t next;
