@@ -154,7 +154,8 @@ int npu_arrange_as_convolution(struct npu_contraction *contraction,
 			       const struct npu_operands *operands, struct npu_diag *diag)
 {
 	struct npu_stage *stages = contraction->stages;
-	double area = (double)contraction->axes[HEIGHT].stride * contraction->axes[WIDTH].stride;
+	double area = npu_contraction_data_ratio(contraction, HEIGHT) *
+		      npu_contraction_data_ratio(contraction, WIDTH);
 	double channels = (double)contraction->inputs * contraction->axes[DEPTH].kernel * area +
 			  (double)contraction->outputs;
 	struct npu_conv_axis y, x;

@@ -72,6 +72,16 @@ double npu_contraction_taps(const struct npu_contraction *contraction)
 	       contraction->axes[WIDTH].kernel;
 }
 
+/* Backward, the gradient may have zeros put between its values. */
+double npu_contraction_data_ratio(const struct npu_contraction *contraction, int k)
+{
+	const struct npu_conv_axis *axis = &contraction->axes[k];
+
+	if (contraction->kind == CONTRACTION_BACKWARD_DATA)
+		return ((axis->output - 1.0) * axis->stride + 1) / axis->input;
+	return (double)axis->input / axis->output;
+}
+
 /* The largest divisor up to most. If that is a sliver, one that is somewhat too large is better. */
 static int64_t part_of(int64_t size, double most)
 {

@@ -19,6 +19,8 @@ void npu_stage_size_weights(const struct npu_contraction *contraction, struct np
 void npu_stage_unfold(const struct npu_contraction *contraction, struct npu_stage *stage, int k);
 
 double npu_contraction_taps(const struct npu_contraction *contraction);
+/* How many positions of the data lie along a spatial axis, for each that the chunks count. */
+double npu_contraction_data_ratio(const struct npu_contraction *contraction, int k);
 /* Cuts the batch, and then positions up to the last axis, into equal parts of about most. */
 void npu_contraction_choose_chunk(struct npu_contraction *contraction, double most,
 				  enum npu_tensor_axis last);

@@ -32,8 +32,12 @@ static enum npu_gradient_method choose_direct_method(const struct npu_contractio
 
 static int arrange_direct(struct npu_contraction *contraction, struct npu_diag *diag)
 {
+	const double volume = npu_contraction_data_ratio(contraction, DEPTH) *
+			      npu_contraction_data_ratio(contraction, HEIGHT) *
+			      npu_contraction_data_ratio(contraction, WIDTH);
 	const double channels =
-		(double)contraction->groups * (double)(contraction->inputs + contraction->outputs);
+		(double)contraction->groups *
+		((double)contraction->inputs * volume + (double)contraction->outputs);
 	struct npu_stage *stages = contraction->stages;
 	int err = 0;
 

@@ -274,6 +274,36 @@ static void test_large_problems(void **state)
 	}
 }
 
+/* One item fits the limit of 1 GiB many times. Its source and destination differ much in size. */
+static void test_any_batch_is_taken(void **state)
+{
+	static const char *const descriptors[] = { "mb4096ic512oc10ih14kh14",
+						   "mb512ic64oc8ih112kh1sh16",
+						   "mb20000ic64oc64ih2kh1ph10",
+						   "mb512ic32oc8id32kd32" };
+	static const enum npu_direction directions[] = { NPU_FWD_B, NPU_BWD_D, NPU_BWD_WB };
+	struct npu_tensor tensors[NPU_ROLE_COUNT];
+	struct npu_conv_config config = { 0 };
+	struct npu_conv *conv;
+
+	/* A 32-bit host cannot even describe such tensors. */
+	if (sizeof(size_t) < 8)
+		skip();
+	for (size_t k = 0; k < COUNT_OF(descriptors); k++) {
+		ok(npu_conv_desc_parse(descriptors[k], &config.desc, &diag));
+		for (int role = 0; role < NPU_ROLE_COUNT; role++) {
+			tensors[role] =
+				npu_conv_desc_tensor(&config.desc, role, NPU_TENSOR_FLOAT32);
+			config.tensors.of[role] = &tensors[role];
+		}
+		for (size_t d = 0; d < COUNT_OF(directions); d++) {
+			config.direction = directions[d];
+			ok(npu_conv_create(context, &config, &conv, &diag));
+			npu_conv_destroy(conv);
+		}
+	}
+}
+
 static void check_on_any_threads(struct npu_conv_case *test)
 {
 	const struct npu_memory data = test->tensors[NPU_SRC].memory;
@@ -541,6 +571,7 @@ int main(void)
 		cmocka_unit_test(test_refusals),
 		cmocka_unit_test(test_random_problems),
 		cmocka_unit_test(test_large_problems),
+		cmocka_unit_test(test_any_batch_is_taken),
 		cmocka_unit_test(test_float_gradients_in_slabs),
 		cmocka_unit_test(test_finite_differences),
 		cmocka_unit_test(test_weights_change_or_stay),
