@@ -109,9 +109,6 @@ static int open_devices(struct npu_context *context, const struct npu_context_op
 	else if (!err)
 		err = npu_device_open(options->device_name, &context->device, diag);
 
-	/* Each new set of weights is a compilation, and would push models out of the cache. */
-	if (!err && !options->device)
-		err = npu_device_set_cache(context->device, NULL, 0, diag);
 	return err;
 }
 

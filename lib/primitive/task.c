@@ -105,7 +105,8 @@ int npu_task_compile(struct npu_task *task, struct npu_diag *diag)
 	static atomic_uint compilations;
 	const struct npu_context *context = task->context;
 	struct npu_new_file drawing = { 0 }, streams = { 0 };
-	struct npu_program_options options = { 0 };
+	/* Each new set of weights is a compilation, and would push models out of the cache. */
+	struct npu_program_options options = { .uncached = true };
 	struct npu_program *program = NULL;
 	struct npu_model *model;
 	unsigned int number;

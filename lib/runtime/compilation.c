@@ -161,7 +161,8 @@ static int make_plan(const struct npu_program *program, struct npu_compilation *
 	struct npu_device *device = program->device;
 	/* Probes and drawings come only from compiling. */
 	bool reusable = device->has_engine && !options->profile && !options->graphviz;
-	struct npu_cache cache = npu_device_cache(device);
+	struct npu_cache cache =
+		program->options.uncached ? (struct npu_cache){ 0 } : npu_device_cache(device);
 	struct npu_digest key = { 0 };
 	int err = reusable ? find_plan(program, compilation, &cache, &key, diag) : -ESTALE;
 

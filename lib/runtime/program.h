@@ -14,6 +14,7 @@ struct npu_program_options {
 	/* With keep_tensors, operands share no memory, so that all can be read after a run. */
 	struct npu_compile_options compile;
 	unsigned int prepare_flags;
+	bool uncached; /* its plans are neither looked for in the device's cache, nor put there */
 };
 
 /* All that a compilation depends on, of one input. */

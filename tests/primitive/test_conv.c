@@ -438,6 +438,18 @@ static void test_weights_change_or_stay(void **state)
 	npu_conv_case_release(&test);
 }
 
+static void test_weights_stay_out_of_the_cache(void **state)
+{
+	struct npu_conv_case test;
+
+	prepare(&test, "mb1ic8oc8ih5kh3", NPU_FWD_B, false);
+	ok(npu_device_set_cache(device, ".", 0, &diag));
+	run_once(&test.config);
+	ok(npu_device_set_cache(device, NULL, 0, &diag));
+	assert_int_equal(count_files("*.npuplan"), 0);
+	npu_conv_case_release(&test);
+}
+
 static void test_tensors_in_device_memory(void **state)
 {
 	struct npu_heap_config config = { .initial_mib = 1, .device_count = 1 };
@@ -575,6 +587,7 @@ int main(void)
 		cmocka_unit_test(test_float_gradients_in_slabs),
 		cmocka_unit_test(test_finite_differences),
 		cmocka_unit_test(test_weights_change_or_stay),
+		cmocka_unit_test(test_weights_stay_out_of_the_cache),
 		cmocka_unit_test(test_contexts_on_one_device_keep_their_own_priorities),
 		cmocka_unit_test(test_tensors_in_device_memory),
 		cmocka_unit_test(test_algorithms),
