@@ -116,12 +116,17 @@ int npu_array_write(const struct npu_array *array, FILE *out, struct npu_diag *d
 {
 	int dtype = npu_type_dtype(array->info.type);
 	struct npu_npy npy = { .rank = array->info.rank, .data = array->data };
+	struct npu_shape shape;
 
 	if (dtype < 0 || npy.rank > NPU_MAX_RANK || !npy.data)
 		return npu_diag_fail(diag, -EINVAL, "the array has a bad type or rank, or no data");
 	npy.kind = kind_of(dtype);
 	npy.element_bytes = npu_dtype_size(dtype);
-	npy.bytes = npu_array_elements(array) * npy.element_bytes;
+	if (npu_shape_from_dims(array->info.dims, npy.rank, &shape, NULL) ||
+	    npu_shape_elements(&shape) > NPU_MAX_TENSOR_BYTES / npy.element_bytes)
+		return npu_diag_fail(diag, -EFBIG,
+				     "the array is larger than a file's limit of 1 GiB");
+	npy.bytes = npu_shape_elements(&shape) * npy.element_bytes;
 	memcpy(npy.dims, array->info.dims, sizeof(array->info.dims));
 	npu_npy_write(&npy, out);
 	return 0;

@@ -371,10 +371,24 @@ static void messages_stay_text_and_keep_their_cause(void **state)
 	}
 }
 
+static void an_array_that_is_too_large_is_not_saved(void **state)
+{
+	float value = 0;
+	const struct npu_array arrays[] = {
+		{ { .type = NPU_TENSOR_UINT8, .rank = 1, .dims = { (1U << 30) + 1 } }, &value },
+		{ { .type = F32, .rank = 3, .dims = { 1U << 30, 1U << 30, 1U << 30 } }, &value },
+	};
+
+	for (size_t i = 0; i < NPU_COUNT_OF(arrays); i++)
+		refused(npu_array_save(&arrays[i], "large.npy", &diag), EFBIG, "1 GiB");
+	assert_int_equal(count_files("large.npy*"), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(bad_operands_are_refused),
+		cmocka_unit_test(an_array_that_is_too_large_is_not_saved),
 		cmocka_unit_test(every_scalar_type_holds_a_value),
 		cmocka_unit_test(bad_calls_are_refused),
 		cmocka_unit_test(bad_graphs_are_refused),
