@@ -81,9 +81,9 @@ FORMULA(derive_slope, by_sign(V, DY, SLOPE * DY))
 
 static const struct activation {
 	const char *name;
-	npu_line_fn *apply;
+	npu_formula_fn *apply;
 	int parameters;
-	npu_line_fn *derive;
+	npu_formula_fn *derive;
 } activations[] = {
 	{ "None", apply_none, 0, derive_none },
 	{ "Sigmoid", apply_logistic, 0, NULL },
@@ -186,7 +186,7 @@ static int add_parameter(struct pointwise *call, const struct npu_function *func
 	return npu_access_check_apart(&call->output, access, false, diag);
 }
 
-static void finish(struct pointwise *call, npu_line_fn *function)
+static void finish(struct pointwise *call, npu_formula_fn *function)
 {
 	call->formula.function = function;
 	npu_slice_compute(&call->output.slice, &call->formula);

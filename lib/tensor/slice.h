@@ -49,12 +49,12 @@ bool npu_slice_congruent(const struct npu_slice *a, const struct npu_slice *b);
 #define NPU_MAX_LINE_INPUTS 4
 
 /* Leaves its results in the first of its inputs. */
-typedef void npu_line_fn(const void *context, double (*lines)[NPU_LINE], size_t count);
+typedef void npu_formula_fn(const void *context, double (*lines)[NPU_LINE], size_t count);
 
 struct npu_formula {
 	struct npu_slice inputs[NPU_MAX_LINE_INPUTS];
 	int input_count;
-	npu_line_fn *function; /* NULL passes the first input on */
+	npu_formula_fn *function; /* NULL passes the first input on */
 	const void *context;
 	bool round_down; /* integers; otherwise to even. They saturate, and NaN gives 0. */
 };
