@@ -7,7 +7,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from builder import Builder, move_out
+from builder import MICROSOFT, Builder, move_out
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import AttributeProto, StringStringEntryProto, TensorProto, helper
 from PIL import Image
@@ -296,6 +296,21 @@ class Operators(OnnxTest):
             b = Builder()
             got = self.apply("DequantizeLinear", x, b("Abs", scales), builder=b)
             assert_array_equal(got, x * scales.reshape(-1, 1))
+
+    def test_attention_takes_heads_that_have_an_axis_already(self):
+        def joined(x):
+            return x.swapaxes(1, 2).reshape(1, x.shape[2], -1)
+
+        for length in 2, 3:
+            q, k, v = normal(1, 2, 5, 4), normal(1, 2, length, 4), normal(1, 2, length, 6)
+            weights = np.exp(q @ k.swapaxes(2, 3) / 2)
+            want = weights / weights.sum(-1, keepdims=True) @ v
+            heads = {"q_num_heads": 2, "kv_num_heads": 2}
+            assert_allclose(self.apply("Attention", q, k, v, **heads), want, atol=1e-5)
+            got = self.apply("Attention", *map(joined, (q, k, v)), **heads)
+            assert_allclose(got, joined(want), atol=1e-5)
+            got = self.apply("MultiHeadAttention", joined(q), k, v, num_heads=2, domain=MICROSOFT)
+            assert_allclose(got, joined(want), atol=1e-5)
 
     def test_bits(self):
         for dtype in np.int8, np.uint32, np.int64:

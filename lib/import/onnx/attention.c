@@ -10,16 +10,25 @@ enum { QUERIES, KEYS, VALUES, MASK, PAST_KEYS, PAST_VALUES, KEY_COUNTS };
 enum { SCALED, CAPPED, MASKED, NORMALIZED, STAGES };
 /* clang-format on */
 
-uint32_t npu_onnx_split_heads(struct npu_onnx_node *node, uint32_t x, int32_t heads)
+/* Gives [batch, length, ...], whether or not x has an axis for its heads before its length. */
+static uint32_t by_position(struct npu_onnx_node *node, uint32_t x)
 {
-	return npu_onnx_move_axis(
-		node, apply(node, RESHAPE_COPYING, x, int64s(node, 0, 0, heads, -1)), 2, 1);
+	return npu_onnx_move_axis(node, x, -2, 1);
 }
 
-uint32_t npu_onnx_join_heads(struct npu_onnx_node *node, uint32_t x)
+uint32_t npu_onnx_split_heads(struct npu_onnx_node *node, uint32_t x, int32_t heads)
 {
-	return apply(node, RESHAPE_COPYING, npu_onnx_move_axis(node, x, 1, 2),
-		     int64s(node, 0, 0, -1));
+	x = apply(node, RESHAPE_COPYING, by_position(node, x), int64s(node, 0, 0, heads, -1));
+	return npu_onnx_move_axis(node, x, 2, 1);
+}
+
+uint32_t npu_onnx_join_heads(struct npu_onnx_node *node, uint32_t x, uint32_t like)
+{
+	const uint32_t outer =
+		npu_onnx_slice(node, shape_of(node, by_position(node, like)), 0, 0, -1);
+
+	x = apply(node, RESHAPE, by_position(node, x), join(node, outer, int64s(node, -1)));
+	return npu_onnx_move_axis(node, x, 1, -2);
 }
 
 uint32_t npu_onnx_scores(struct npu_onnx_node *node, uint32_t queries, uint32_t keys, float scale)
@@ -141,7 +150,7 @@ static uint32_t translate_attention(struct npu_onnx_node *node)
 	}
 	npu_onnx_set_output(node, 3, stages[shown]);
 	result = apply(node, MATMUL, stages[NORMALIZED], values);
-	return heads ? npu_onnx_join_heads(node, result) : result;
+	return heads ? npu_onnx_join_heads(node, result, input(node, QUERIES)) : result;
 }
 
 /* The cosines or sines, as [batch, 1, length, pairs]. */
@@ -173,13 +182,11 @@ static uint32_t rotate(struct npu_onnx_node *node, uint32_t x)
 		     shape_of(node, x));
 }
 
-/* An input of rank 4 may state its number of heads too, so this works in either rank. */
 static uint32_t translate_rotary_embedding(struct npu_onnx_node *node)
 {
 	const int32_t heads = npu_onnx_integer(node, "num_heads", 0);
 	const int32_t turned = npu_onnx_integer(node, "rotary_embedding_dim", 0);
-	const uint32_t whole = npu_onnx_move_axis(node, input(node, 0), -2, 1);
-	uint32_t x = heads ? npu_onnx_split_heads(node, whole, heads) : input(node, 0);
+	uint32_t x = by_head(node, 0, heads);
 
 	if (turned)
 		x = emit(node, CONCATENATION, ALONG(-1),
@@ -187,10 +194,7 @@ static uint32_t translate_rotary_embedding(struct npu_onnx_node *node)
 			 npu_onnx_slice(node, x, -1, turned, INT32_MAX));
 	else
 		x = rotate(node, x);
-	if (!heads)
-		return x;
-	x = apply(node, RESHAPE, npu_onnx_move_axis(node, x, 1, 2), shape_of(node, whole));
-	return npu_onnx_move_axis(node, x, 1, -2);
+	return heads ? npu_onnx_join_heads(node, x, input(node, 0)) : x;
 }
 
 const struct npu_onnx_operator npu_onnx_attention[] = {

@@ -40,9 +40,10 @@ static inline uint32_t dequantized_input(struct npu_onnx_node *node, uint32_t sl
 
 /* attention.c */
 
-/* From [batch, length, heads * size] to [batch, heads, length, size], and back. */
+/* From [batch, length, heads * size] to [batch, heads, length, size], unless x is that already. */
 uint32_t npu_onnx_split_heads(struct npu_onnx_node *node, uint32_t x, int32_t heads);
-uint32_t npu_onnx_join_heads(struct npu_onnx_node *node, uint32_t x);
+/* Back to the one of those two forms that like has. */
+uint32_t npu_onnx_join_heads(struct npu_onnx_node *node, uint32_t x, uint32_t like);
 /* The products of queries and keys, times the scale. A scale of 0 is 1 / sqrt(size). */
 uint32_t npu_onnx_scores(struct npu_onnx_node *node, uint32_t queries, uint32_t keys, float scale);
 

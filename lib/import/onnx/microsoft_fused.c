@@ -103,8 +103,10 @@ uint32_t npu_onnx_attend(struct npu_onnx_node *node, const uint32_t parts[3], ui
 			compare(node, LESS_EQUAL, count_to(node, size_of(node, scores, -1)), rows),
 			scores, real(node, -FLT_MAX));
 	}
-	return npu_onnx_join_heads(node, apply(node, MATMUL, apply(node, SOFTMAX, scores),
-					       npu_onnx_split_heads(node, parts[2], heads)));
+	return npu_onnx_join_heads(node,
+				   apply(node, MATMUL, apply(node, SOFTMAX, scores),
+					 npu_onnx_split_heads(node, parts[2], heads)),
+				   parts[0]);
 }
 
 void npu_onnx_split_projections(struct npu_onnx_node *node, uint32_t x, uint32_t parts[3])
