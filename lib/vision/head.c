@@ -69,7 +69,8 @@ static bool is_single(const struct npu_array *output, uint32_t rank)
 static bool keeps_values(enum npu_op_type type)
 {
 	return type == NPU_OP_RESHAPE || type == NPU_OP_CAST || type == NPU_OP_QUANTIZE ||
-	       type == NPU_OP_DEQUANTIZE || type == NPU_OP_SQUEEZE || type == NPU_OP_EXPAND_DIMS;
+	       type == NPU_OP_DEQUANTIZE || type == NPU_OP_SQUEEZE || type == NPU_OP_EXPAND_DIMS ||
+	       type == NPU_OP_RESHAPE_COPYING || type == NPU_OP_UNSQUEEZE;
 }
 
 static const struct npu_operation *find_writer(const struct npu_graph *graph, uint32_t operand,

@@ -22,9 +22,11 @@ static double find_boundary(const struct npu_array *scores)
 	return 0.5;
 }
 
-static void classify_cells(const struct npu_cells *grid, int32_t *classes)
+/* One score tells two classes apart. With another number, the floats are an ARG_MAX's results. */
+static void classify_cells(const struct npu_head *head, const struct npu_cells *grid,
+			   int32_t *classes)
 {
-	const bool numbered = npu_mask_holds_classes(grid->array);
+	const bool numbered = npu_mask_holds_classes(grid->array) || head->classes != 2;
 	const double boundary = grid->channels == 1 && !numbered ? find_boundary(grid->array) : 0;
 
 	for (size_t cell = 0; cell < (size_t)grid->height * grid->width; cell++) {
@@ -33,7 +35,8 @@ static void classify_cells(const struct npu_cells *grid, int32_t *classes)
 		if (grid->channels > 1)
 			classes[cell] = (int32_t)npu_cells_best(grid, cell, 0, grid->channels);
 		else if (numbered)
-			classes[cell] = value >= 0 && value <= INT32_MAX ? (int32_t)value : -1;
+			classes[cell] =
+				value >= 0 && value <= INT32_MAX ? (int32_t)round(value) : -1;
 		else
 			classes[cell] = value > boundary;
 	}
@@ -69,7 +72,7 @@ int npu_head_read_mask(const struct npu_head *head, const struct npu_array *outp
 	classes = calloc((size_t)grid.height * grid.width, sizeof(*classes));
 	mask->data = pixels = classes ? malloc(mask->info.bytes) : NULL;
 	if (pixels)
-		classify_cells(&grid, classes);
+		classify_cells(head, &grid, classes);
 	for (uint32_t y = 0; pixels && y < height; y++) {
 		const int32_t row = cell_under(y, height, frame->top, frame->height,
 					       frame->input_height, grid.height);

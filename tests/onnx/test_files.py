@@ -378,6 +378,16 @@ class Pictures(OnnxTest):
             self.assertEqual(got.shape, (1, 3, *size))
             assert_array_equal(got[0, :, 2, 2], [30, 20, 10])
 
+    def test_a_mask_shows_through_a_reshape_and_a_cast(self):
+        Image.new("RGB", (10, 6), "blue").save(self.folder / "blue.png")
+        for kind, argument in ("Unsqueeze", [1]), ("Reshape", [1, 6, 10]):
+            b = Builder()
+            classes = b("ArgMax", b.input(normal(1, 3, 6, 10)), axis=1, keepdims=0)
+            mask = b("Cast", b(kind, classes, np.int64(argument)), to=TensorProto.FLOAT)
+            model = b.save(self.folder, mask)[0]
+            (found,) = self.report("run", model, "-i", "blue.png", "--pixels=0..1")["mask"]
+            self.assertEqual((found["index"], found["pixels"]), (2, 60))
+
     def test_quantising_with_pictures(self):
         self.save_model(["batch", 3, 4, 4])
         (self.folder / "pictures").mkdir()

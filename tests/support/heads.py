@@ -109,7 +109,7 @@ def tflite() -> bytes:
     return model.finish(*(outputs[k] for k in (2, 0, 3, 1)))
 
 
-def segmenter(arg_max: bool = False, channels_first: bool = False) -> bytes:
+def segmenter(arg_max: bool = False, channels_first: bool = False, cast: str = "") -> bytes:
     """Class 2 fills BOX, on a grid of 8 x 8 cells."""
     scores = np.zeros((1, 8, 8, CLASSES))
     scores[0, 3:5, 2:6, 2] = 1
@@ -120,4 +120,6 @@ def segmenter(arg_max: bool = False, channels_first: bool = False) -> bytes:
     model = start()
     inputs, classes = [given(model, scores), model.constant(3)], model.tensor([1, 8, 8], "int64")
     model.add("ARG_MAX", inputs, [classes], table("ArgMaxOptions", outputType=4))
+    if cast:
+        model.add("CAST", [classes], [classes := model.tensor([1, 8, 8], cast)])
     return model.finish(classes)

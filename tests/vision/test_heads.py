@@ -113,6 +113,7 @@ class Heads(ToolTest):
     def test_masks(self):
         for model, options in [
             (heads.segmenter(arg_max=True), []),
+            (heads.segmenter(arg_max=True, cast="float32"), []),
             (heads.segmenter(), ["--head=mask"]),
             (heads.segmenter(channels_first=True), ["--head=mask"]),
         ]:
