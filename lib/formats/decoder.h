@@ -24,7 +24,7 @@ int npu_picture_allocate(struct npu_picture *picture, uint32_t width, uint32_t h
 #define npu_picture_damaged(diag, reason) \
 	npu_diag_fail(diag, -EINVAL, "cannot decode the picture: %s", reason)
 
-/* exif is a block of EXIF data, with or without its preamble, or a whole JPEG file. */
+/* exif is a block of EXIF data, with or without its preamble. */
 int npu_picture_turn_upright(struct npu_picture *picture, const uint8_t *exif, size_t size,
 			     struct npu_diag *diag);
 

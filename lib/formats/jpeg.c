@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include <jpeglib.h>
 
@@ -12,6 +13,7 @@
 #include "formats/decoder.h"
 
 #define INKS 4
+#define START_OF_SCAN 0xda
 
 /* Left to itself, libjpeg prints its errors and exits. */
 struct decoder {
@@ -103,6 +105,31 @@ static int decode(struct decoder *decoder, const uint8_t *file, size_t size,
 	return read_pixels(jpeg, picture, diag);
 }
 
+/* libexif's own search gives up at a comment, and at other segments that may come first. */
+static int turn_upright(const uint8_t *file, size_t size, struct npu_picture *picture,
+			struct npu_diag *diag)
+{
+	static const char preamble[6] = "Exif\0";
+
+	/* A segment is 0xff, its kind, and a length that counts itself. Filler may lie between. */
+	for (size_t at = 2; at + 4 + sizeof(preamble) <= size;) {
+		const size_t end = MIN(at + 2 + (file[at + 2] << 8 | file[at + 3]), size);
+		const uint8_t kind = file[at + 1], *content = file + at + 4;
+
+		if (file[at] != 0xff || kind == 0xff || !kind) {
+			at++;
+			continue;
+		}
+		if (kind == START_OF_SCAN)
+			break;
+		if (kind == JPEG_APP0 + 1 && end >= at + 4 + sizeof(preamble) &&
+		    !memcmp(content, preamble, sizeof(preamble)))
+			return npu_picture_turn_upright(picture, content, end - at - 4, diag);
+		at = end;
+	}
+	return 0;
+}
+
 int npu_jpeg_decode(const uint8_t *file, size_t size, struct npu_picture *picture,
 		    struct npu_diag *diag)
 {
@@ -114,5 +141,5 @@ int npu_jpeg_decode(const uint8_t *file, size_t size, struct npu_picture *pictur
 	decoder.errors.emit_message = check_warning;
 	err = decode(&decoder, file, size, picture, diag);
 	jpeg_destroy_decompress(&decoder.jpeg);
-	return err ?: npu_picture_turn_upright(picture, file, size, diag);
+	return err ?: turn_upright(file, size, picture, diag);
 }

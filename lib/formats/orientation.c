@@ -26,7 +26,7 @@ static void *exif_reallocate(void *old, ExifLong bytes)
 	return memory;
 }
 
-/* libexif finds the data in a JPEG file, or after a preamble. PNG and WebP leave that out. */
+/* libexif finds the data after a preamble, which PNG and WebP leave out. */
 static void load_exif(ExifData *exif, const uint8_t *data, size_t size)
 {
 	static const char preamble[6] = "Exif\0";

@@ -280,6 +280,17 @@ class Pictures(ToolTest):
                 got = self.output(self.model([1, *upright.shape]), "-i", name)
                 assert_allclose(got[0], upright, atol=3, err_msg=f"{orientation} {suffix}")
 
+    def test_exif_data_need_not_be_the_first_segment(self):
+        exif = Image.Exif()
+        exif[ORIENTATION] = 6
+        name = self.picture(Image.fromarray(PIXELS), "p.jpg", exif=exif)
+        model, file = self.model([1, 10, 6, 3]), (self.folder / name).read_bytes()
+        want = self.output(model, "-i", name)
+        comment, restarts, other = b"\xff\xfe\0\4hi", b"\xff\xdd\0\4\0\0", b"\xff\xe1\0\2"
+        for first in comment, restarts, other, b"\xff" + comment:
+            self.write("q.jpg", file[:2] + first + file[2:])
+            assert_array_equal(self.output(model, "-i", "q.jpg"), want)
+
     def test_scaling_is_bilinear(self):
         image = Image.fromarray(PIXELS).resize((301, 173), Image.BICUBIC)
         for height, width in ((24, 40), (200, 350), (1, 350), (200, 2)):
