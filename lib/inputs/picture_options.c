@@ -67,8 +67,22 @@ static void reorder(struct npu_picture_format *format, enum npu_channel_order or
 	format->order = order;
 }
 
+/* A name brings its own order of the colours, but a model whose layers take BGR still gets that. */
+static int find_named(const char *name, const struct npu_model *model, uint32_t input,
+		      uint32_t channels, struct npu_picture_format *format, struct npu_diag *diag)
+{
+	struct npu_picture_format shown;
+
+	if (npu_picture_format_infer(model->graph, input, channels, &shown, NULL) == -ENOMEM)
+		return npu_diag_no_memory(diag);
+	npu_picture_format_find(name, format, NULL);
+	if (shown.order == NPU_CHANNELS_BGR)
+		reorder(format, NPU_CHANNELS_BGR);
+	return 0;
+}
+
 static int record_values(const struct npu_picture_options *options, struct npu_model *model,
-			 uint32_t input, struct npu_diag *diag)
+			 uint32_t input, uint32_t channels, struct npu_diag *diag)
 {
 	struct npu_picture_format format;
 	const int source = npu_model_get_picture_format(model, input, &format, diag);
@@ -77,8 +91,8 @@ static int record_values(const struct npu_picture_options *options, struct npu_m
 		return source;
 	if (source < 0)
 		format = (struct npu_picture_format){ 0 };
-	if (options->pixels)
-		npu_picture_format_find(options->pixels, &format, NULL);
+	if (options->pixels && find_named(options->pixels, model, input, channels, &format, diag))
+		return -ENOMEM;
 	if (options->channels)
 		reorder(&format, find_word(orders, options->channels));
 	if (options->mean || options->std)
@@ -113,7 +127,9 @@ static int record(const struct npu_picture_options *options, struct npu_model *m
 	noted->layout = layout;
 	if (options->fit)
 		noted->fit = find_word(fits, options->fit);
-	return (has_values(options) ? record_values(options, model, input, diag) : 0) ?: 1;
+	if (has_values(options))
+		err = record_values(options, model, input, found.axes.channel_count, diag);
+	return err ?: 1;
 }
 
 int npu_model_set_picture_options(struct npu_model *model,

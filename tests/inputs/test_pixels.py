@@ -219,6 +219,13 @@ class FirstLayer(PixelTest):
         ):
             self.check(self.chain(*steps), USUAL[name])
 
+    def test_naming_the_range_keeps_the_order_of_the_colours(self):
+        model = self.file(self.chain(("SUB", BGR_MEANS)))
+        self.call(NPU, "compile", model, "-o", "a.npu", "--pixels", "0..255")
+        for path in model, "a.npu":
+            self.check(path, USUAL["caffe"], "--pixels", "0..255")
+        self.check(model, PIXELS - BGR_MEANS, "--pixels", "0..255", "--channels", "rgb")
+
     def test_a_float16_constant(self):
         model = Model()
         x, factor = model.input(SHAPE, "float32"), model.tensor([1], "float32")
