@@ -66,7 +66,7 @@ int npu_model_inherit_notes(struct npu_model *model, const struct npu_model *fro
 /* pixel_range.c */
 
 struct npu_pixel_range npu_pixel_range_uniform(double mean, double std);
-/* False if an 8-bit input's range is far too wide or too narrow for these pixels. */
+/* False if a quantised input's range is far too wide or too narrow for these pixels. */
 bool npu_pixel_range_suits(const struct npu_pixel_range *range, const struct npu_operand *input,
 			   uint32_t channels);
 /* If a quantised input's steps are the range's pixels to within one, makes them exactly so. */

@@ -131,8 +131,10 @@ static int check_survives(const struct npu_picture *picture, const struct npu_pi
 			  const struct npu_operand *input, struct npu_diag *diag)
 {
 	const size_t count = (size_t)picture->height * picture->width * picture->channels;
-	const double scale = input->quant.scale, width = NPU_WHITE * scale;
+	const double scale = input->quant.scale;
 	const double low = scale * ((double)npu_dtype_min(input->type) - input->quant.zero_point);
+	const double high = scale * ((double)npu_dtype_max(input->type) - input->quant.zero_point);
+	const double width = high - low;
 	bool lost;
 
 	if (!scale || fabsf(range->std[0]) < 1 ||
@@ -144,7 +146,7 @@ static int check_survives(const struct npu_picture *picture, const struct npu_pi
 		const double pixel = npu_picture_sample(picture, i) / (picture->deep ? 257.0 : 1);
 		const double value = (pixel - range->mean[channel]) / range->std[channel];
 
-		lost = value < low - width || value > low + 2 * width;
+		lost = value < low - width || value > high + width;
 	}
 	if (!lost)
 		return 0;
@@ -153,7 +155,7 @@ static int check_survives(const struct npu_picture *picture, const struct npu_pi
 		"the pixel range is %.4g to %.4g, but the input is quantised for %.4g "
 		"to %.4g: give the range of the real values, not of the stored integers",
 		(0 - range->mean[0]) / range->std[0], (NPU_WHITE - range->mean[0]) / range->std[0],
-		low, low + width);
+		low, high);
 }
 
 struct npu_frame npu_input_frame(const struct npu_operand *input,

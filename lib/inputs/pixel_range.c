@@ -93,11 +93,14 @@ bool npu_pixel_range_suits(const struct npu_pixel_range *range, const struct npu
 {
 	const struct span pixels = span_of_pixels(range, channels);
 	struct span stored;
+	double bits;
 
-	if (!npu_operand_is_quant8(input))
+	if (!input->quant.scale)
 		return true;
 	stored = span_of_encoding(input);
-	return fabs(log2(fabs(pixels.high - pixels.low) / (stored.high - stored.low))) < GROSS_BITS;
+	bits = log2(fabs(pixels.high - pixels.low) / (stored.high - stored.low));
+	/* Wider integers have steps to spare for pixels that use only a part of their range. */
+	return bits < GROSS_BITS && (bits > -GROSS_BITS || !npu_operand_is_quant8(input));
 }
 
 void npu_pixel_range_snap(struct npu_pixel_range *range, const struct npu_operand *input,

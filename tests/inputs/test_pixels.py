@@ -71,6 +71,9 @@ class Options(PixelTest):
         for high, name in (1, "0..255"), (255, "0..1"), (255, "-1..1"):
             model = self.file(identity(*calibrated(0, high)))
             self.refuse([f"for 0 to {high}"], model, "-i", "photos/p.png", "--pixels", name)
+        wide = self.file(identity("int16", 1 / 32767, 0))
+        self.refuse(["for -1 to 1"], wide, "-i", "photos/p.png", "--pixels", "0..255")
+        self.check(identity("int16", 1, 0), PIXELS, "--pixels", "0..255")
         Image.fromarray(PIXELS % 4).save(self.folder / "photos/p.png")
         self.check(identity(*calibrated(0, 3)), PIXELS % 4, "--pixels", "0..255")
 
