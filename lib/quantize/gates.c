@@ -38,8 +38,12 @@ static int gated_slot(const struct npu_graph *graph, const struct npu_operation 
 
 	if (!npu_operand_is_real(output) || output->shape.rank != 4 || output->is_output)
 		return -1;
-	if (op->type == NPU_OP_HARD_SWISH)
-		return npu_operation_input(graph, op, 0)->consumers == 1 ? 0 : -1;
+	if (op->type == NPU_OP_HARD_SWISH) {
+		const struct npu_operand *x = npu_operation_input(graph, op, 0);
+
+		/* Opening it divides x by 6, which nothing else may see. */
+		return x->consumers == 1 && !x->is_output ? 0 : -1;
+	}
 	for (int slot = 0; op->type == NPU_OP_MUL && slot < 2; slot++) {
 		const struct npu_operand *gate = npu_operation_input(graph, op, !slot);
 

@@ -57,6 +57,15 @@ class EightBitsTest(QuantizeCase):
                 report = self.assert_mended_in_8_bits(model, (8, 8, 16))
                 self.assertIn("gate", report["layers"][1]["why"])
 
+    def test_an_output_that_a_hard_swish_reads_keeps_its_size(self):
+        net = Net()
+        sizes = np.geomspace(1, 1 / 40, 16)
+        x = net.project(net.source(1, 8, 8, 16), net.weights(16, 16) * 8 * sizes[:, None])
+        y = net.project(net.apply("HARD_SWISH", x), net.weights(16, 16) / sizes)
+        model, samples = self.store(net, x, y), self.normal(16, 8, 8, 16)
+        self.verdict(model, samples)
+        self.assertLess(self.figures(model, samples)["largest_difference"], 1)
+
     def test_features_of_any_sizes_keep_their_bits(self):
         net, sizes = Net(), np.geomspace(1e-3, 1e5, 16)
         model = self.store(net, net.project(net.source(1, 16), net.weights(16, 16) / sizes))
