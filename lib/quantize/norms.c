@@ -3,8 +3,10 @@
  * Exporters spell a norm in many ways, so it is recognised by what it computes. Near a square root,
  * each tensor is tried as the input. The operations that depend on it alone are run on a probe x
  * and on -x, which gives the gain and offset that any of their results would have as a norm. A
- * third probe, whose rows differ in mean and size, then shows whether it is one.
+ * third probe, whose rows differ in mean and size, then shows whether it is one. Only a quiet row
+ * shows where the epsilon stands, so an input of one row gets that as a fourth probe.
  */
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -22,6 +24,7 @@ enum {
 	FORWARD,
 	REVERSED,
 	VARIED,
+	QUIET,
 	PROBES
 };
 
@@ -73,16 +76,30 @@ static bool takes_root(const struct npu_graph *graph, const struct npu_operation
 		fabsf(exponent) == 0.5F);
 }
 
+/* The number that op adds to a tensor, or 0. */
+static float added_number(const struct npu_graph *graph, const struct npu_operation *op)
+{
+	float number = 0;
+
+	if (op && op->type == NPU_OP_ADD && !npu_scalar_input(graph, op, 1, &number))
+		npu_scalar_input(graph, op, 0, &number);
+	return number;
+}
+
+/* An epsilon that is added after the root has its square stand in, or a row of zeros gives NaN. */
 static float find_epsilon(const struct npu_editor *editor, const struct npu_operation *root)
 {
-	const struct npu_operation *op = npu_editor_producer(editor, root->inputs[0]);
-	float epsilon = 0;
+	const struct npu_operation *before = npu_editor_producer(editor, root->inputs[0]);
+	const struct npu_operation *after = npu_editor_sole_user(editor, root->outputs[0]);
+	float inside, outside;
 
-	while (op && op->type == NPU_OP_RESHAPE)
-		op = npu_editor_producer(editor, op->inputs[0]);
-	if (op && op->type == NPU_OP_ADD && !npu_scalar_input(editor->graph, op, 1, &epsilon))
-		npu_scalar_input(editor->graph, op, 0, &epsilon);
-	return epsilon;
+	while (before && before->type == NPU_OP_RESHAPE)
+		before = npu_editor_producer(editor, before->inputs[0]);
+	while (after && after->type == NPU_OP_RESHAPE)
+		after = npu_editor_sole_user(editor, after->outputs[0]);
+	inside = added_number(editor->graph, before);
+	outside = added_number(editor->graph, after);
+	return inside == 0 && outside > 0 ? fmaxf(outside * outside, FLT_MIN) : inside;
 }
 
 /* The place of an operand among the values, or -1. */
@@ -131,16 +148,22 @@ static float *new_floats(struct suspect *suspect, size_t count)
 	return values;
 }
 
+static int probe_count(const struct suspect *suspect)
+{
+	return suspect->elements == suspect->length ? PROBES : QUIET;
+}
+
 /* The first two probes keep every value well away from its row's mean, and from zero. */
 static void fill_probe(const struct suspect *suspect, int probe, float *values)
 {
 	unsigned short state[3] = { 0 };
 
 	for (size_t i = 0; i < suspect->elements; i++) {
-		const size_t row = i / suspect->length, column = i % suspect->length;
+		const size_t row = i / suspect->length + (probe == QUIET);
+		const size_t column = i % suspect->length;
 		const double noise = erand48(state);
 
-		if (probe != VARIED)
+		if (probe < VARIED)
 			values[i] = (float)((column % 2 == (size_t)probe ? 1 : -1) * (2 + noise));
 		else
 			values[i] = (float)((noise - 0.3 + 0.1 * (double)(row % 5)) *
@@ -189,10 +212,32 @@ static struct row_measure measure_row(const struct suspect *suspect, const float
 	return (struct row_measure){ mean, 1 / sqrt(variance + suspect->epsilon) };
 }
 
+/* Whether a probe gave what a norm with the suspect's gains and offsets gives. */
+static bool matches(const struct suspect *suspect, int probe, uint32_t place, bool centres,
+		    double largest_gain)
+{
+	const float *input = suspect->values[probe][0], *results = suspect->values[probe][place];
+
+	for (size_t first = 0; first < suspect->elements; first += suspect->length) {
+		const struct row_measure row = measure_row(suspect, input + first, centres);
+
+		for (size_t c = 0; c < suspect->length; c++) {
+			const double expected =
+				(input[first + c] - row.mean) * row.factor * suspect->gains[c] +
+				suspect->offsets[c];
+
+			if (!(fabs(results[first + c] - expected) <
+			      TOLERANCE * (fabsf(suspect->gains[c]) + largest_gain / 64)))
+				return false;
+		}
+	}
+	return true;
+}
+
 static bool is_norm(struct suspect *suspect, uint32_t place, bool centres)
 {
 	const float *input = suspect->values[FORWARD][0];
-	struct row_measure row = measure_row(suspect, input, centres);
+	const struct row_measure row = measure_row(suspect, input, centres);
 	double largest = 0;
 
 	for (size_t c = 0; c < suspect->length; c++) {
@@ -204,19 +249,9 @@ static bool is_norm(struct suspect *suspect, uint32_t place, bool centres)
 			(float)((forward - reversed) / 2 / (input[c] - row.mean) / row.factor);
 		largest = fmax(largest, fabsf(suspect->gains[c]));
 	}
-	input = suspect->values[VARIED][0];
-	for (size_t i = 0; i < suspect->elements; i++) {
-		const size_t c = i % suspect->length;
-		double expected;
-
-		if (!c)
-			row = measure_row(suspect, input + i, centres);
-		expected = (input[i] - row.mean) * row.factor * suspect->gains[c] +
-			   suspect->offsets[c];
-		if (!(fabs(suspect->values[VARIED][place][i] - expected) <
-		      TOLERANCE * (fabsf(suspect->gains[c]) + largest / 64)))
+	for (int probe = VARIED; probe < probe_count(suspect); probe++)
+		if (!matches(suspect, probe, place, centres, largest))
 			return false;
-	}
 	return true;
 }
 
@@ -288,7 +323,7 @@ static bool try_input(struct suspect *suspect, uint32_t root)
 		return false;
 	suspect->gains = new_floats(suspect, suspect->length);
 	suspect->offsets = new_floats(suspect, suspect->length);
-	for (int probe = 0; probe < PROBES; probe++)
+	for (int probe = 0; probe < probe_count(suspect); probe++)
 		if (!run_probe(suspect, probe))
 			return false;
 	/* The last norm is the whole one. An earlier stage of it may have readers of its own. */

@@ -49,6 +49,19 @@ def gains_by_token(net, x):
     return net.binary("MUL", x, factor)
 
 
+def unit_length(net, x):
+    options = table("ReducerOptions", keepDims=True)
+    total = net.apply(
+        "SUM", net.apply("SQUARE", x), net.constant([1]), shape=[1, 1], options=options
+    )
+    return net.binary("MUL", x, net.apply("RSQRT", net.binary("ADD", total, [1e-5])))
+
+
+def epsilon_after_root(net, x, epsilon=1e-4):
+    size = net.apply("SQRT", net.mean(net.apply("SQUARE", x), len(x.shape) - 1))
+    return net.binary("DIV", x, net.binary("ADD", size, [epsilon]))
+
+
 def gelu_by_tanh(net, x, cubic=0.044715):
     inner = net.binary("ADD", x, net.binary("MUL", net.binary("POW", x, [3]), [cubic]))
     gate = net.apply("TANH", net.binary("MUL", inner, [np.sqrt(2 / np.pi)]))
@@ -123,6 +136,25 @@ class FormsTest(QuantizeCase):
     def test_what_only_looks_alike_is_left(self):
         for spell in across_tokens, gains_by_token, lambda net, x: gelu_by_tanh(net, x, 0.05):
             self.assertFalse({"LAYER_NORM", "RMS_NORM", "GELU"} & set(self.middle_of(spell)))
+
+    def test_one_quiet_row_shows_where_the_epsilon_stands(self):
+        for spell, gain, limit in (unit_length, 1e-3, 0.02), (epsilon_after_root, 1e-4, 0.2):
+            with self.subTest(spell.__name__):
+                net = Net()
+                x = spell(net, net.dense(net.source(1, 16), 256, gain=gain))
+                model, samples = self.store(net, net.dense(x, 16)), self.normal(24, 16)
+                self.verdict(model, samples)
+                self.assertLess(self.figures(model, samples)["largest_difference"], limit)
+
+    def test_an_epsilon_after_the_root_still_guards_a_row_of_zeros(self):
+        net = Net()
+        x = net.project(net.source(1, TOKENS, WIDTH), net.weights(WIDTH, WIDTH))
+        y = net.project(epsilon_after_root(net, x, 1e-6), net.weights(WIDTH, WIDTH))
+        model, samples = self.store(net, y), self.normal(8, TOKENS, WIDTH)
+        samples[:, -1] = 0
+        layers = self.verdict(model, samples)["layers"]
+        self.assertGreater(self.figures(model, samples)["cosine"], 0.99)
+        self.assertEqual([layer["reads"] for layer in layers], ["int8"] * 3)
 
     def test_a_mask_hides_all_even_if_no_sample_had_one(self):
         masks = np.float32(np.arange(TOKENS) < np.arange(8, 12).repeat(2)[:, None])[:, None]
