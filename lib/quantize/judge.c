@@ -306,7 +306,7 @@ static double find_jumps(const struct npu_judge *judge, uint32_t last, struct la
 /*
  * Later layers magnify an error, so the first jump that is a third of the largest is taken for the
  * cause. If no layer's error comes near the output's, as when an offset hides the loss, it
- * lies in the last layer that was rounded.
+ * lies in the last layer that was rounded, or else in the rounding of the output itself.
  */
 static int blame_layer(const struct npu_judge *judge, uint32_t output,
 		       struct npu_quantized_output *verdict, struct npu_diag *diag)
@@ -323,9 +323,9 @@ static int blame_layer(const struct npu_judge *judge, uint32_t output,
 	if (verdict->kind == NPU_OUTPUT_VALUES &&
 	    largest < fmax(verdict->error, verdict->lost_variation) / MAX_MAGNIFICATION) {
 		layer = last;
-		while (layer &&
-		       !(blames[layer].feeds_output && npu_scheme_rounds(judge->scheme, layer)))
-			layer--;
+		for (uint32_t i = 0; i <= last; i++)
+			if (blames[i].feeds_output && npu_scheme_rounds(judge->scheme, i))
+				layer = i;
 	} else {
 		while (!blames[layer].feeds_output || blames[layer].jump < largest / 3)
 			layer++;

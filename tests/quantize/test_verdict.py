@@ -79,6 +79,13 @@ class VerdictTest(QuantizeCase):
         self.assertEqual(report["verdict"], "ruined")
         self.assertEqual([bool(each["why_ruined"]) for each in report["outputs"]], [False, True])
 
+    def test_a_layer_that_does_not_feed_an_output_is_not_blamed(self):
+        net = Net()
+        x = net.source(1, 16)
+        model = self.store(net, x, net.dense(x, 8))
+        report = self.verdict(model, self.normal(16, 16) + 1000, "--int8-outputs", status=1)
+        self.assertEqual(report["layers"][report["outputs"][0]["jump_layer"]]["macs"], 0)
+
     def test_an_older_file_outlives_a_refusal(self):
         net = Net()
         model = self.store(net, net.spoil(net.source(1, 16)))
