@@ -304,6 +304,16 @@ static int rate_output(struct eval *eval, uint32_t k, struct npu_diag *diag)
 					     folder ? (int64_t)folder->class : -1, diag);
 }
 
+/* A stack may be a stream, but one file says nothing of the next. */
+static int reset_variables(const struct eval *eval, struct npu_diag *diag)
+{
+	int err = npu_request_reset_state(eval->session.request, diag);
+
+	if (!err && eval->reference.request)
+		err = npu_request_reset_state(eval->reference.request, diag);
+	return err;
+}
+
 static int rate_sample(void *context, const char *name, const struct npu_array *inputs,
 		       struct npu_diag *diag)
 {
@@ -312,6 +322,8 @@ static int rate_sample(void *context, const char *name, const struct npu_array *
 
 	(void)name;
 	progress_draw(samples_fraction(&eval->samples), "sample %zu", eval->samples.count + 1);
+	if (!eval->samples.part && !eval->samples.index)
+		err = reset_variables(eval, diag);
 	for (uint32_t k = 0; !err && k < eval->samples.input_count; k++)
 		err = npu_request_set_input_array(eval->session.request, k, &inputs[k], diag);
 	err = err ?: npu_request_run(eval->session.request, diag);

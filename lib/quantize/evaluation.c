@@ -65,6 +65,14 @@ static double probability_of(const double *scores, size_t count, size_t class)
 	return !negative && scores[class] <= 1 && sum < 1.1 ? scores[class] : 1 / powers;
 }
 
+/* A NaN is right only where the other has one too. */
+static double distance(double a, double b)
+{
+	if (isnan(a) || isnan(b))
+		return isnan(a) && isnan(b) ? 0 : INFINITY;
+	return a == b ? 0 : fabs(a - b);
+}
+
 static void compare(struct npu_evaluation *evaluation, size_t count, size_t classes)
 {
 	const double *values = evaluation->values, *reference = evaluation->reference;
@@ -77,7 +85,7 @@ static void compare(struct npu_evaluation *evaluation, size_t count, size_t clas
 	sums->cosine += cosine;
 	for (size_t i = 0; i < count; i++)
 		sums->largest_difference =
-			fmax(sums->largest_difference, fabs(values[i] - reference[i]));
+			fmax(sums->largest_difference, distance(values[i], reference[i]));
 	if (!classes)
 		return;
 	top = npu_top_class(reference, classes);

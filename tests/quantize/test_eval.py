@@ -6,6 +6,7 @@ import unittest
 
 import numpy as np
 from float_models import Net, QuantizeCase
+from tflite_writer import table
 from tool import NPU
 
 CLASSES = 12
@@ -96,6 +97,30 @@ class EvalTest(QuantizeCase):
         samples = self.normal(20, CLASSES)
         self.verdict(self.model, samples, "--int8-inputs", "--int8-outputs")
         self.assertGreater(self.figures(self.model, samples / 2)["worst_cosine"], 0.999)
+
+    def test_a_nan_is_no_small_difference(self):
+        (self.folder / "data").mkdir()
+        self.save(self.normal(4, CLASSES), "data/stack.npy")
+        other = self.scaled("other.tflite", [np.nan] + [1] * (CLASSES - 1))
+        done = self.call(NPU, "eval", self.model, "data", "--against", other)
+        self.assertIn("difference   inf at most", done.stdout)
+
+    def test_variables_start_afresh_for_each_file(self):
+        net = Net()
+        handle = net.tensor([], "resource")
+        net.add("VAR_HANDLE", [], [handle], table("VarHandleOptions", sharedName="total"))
+        x = net.source(1, CLASSES)
+        total = net.binary("ADD", net.apply("READ_VARIABLE", handle, shape=x.shape), x)
+        net.add("ASSIGN_VARIABLE", [handle, total], [])
+        plain, self.model = self.model, self.write("summing.tflite", net.finish(total))
+        self.sort_samples([str(index) for index in range(CLASSES)])
+        self.assert_right("--classes", "from-0")
+        self.model, summing = plain, self.model
+        self.assertEqual(self.evaluate("--against", summing)["largest_difference"], 0)
+
+        stack = self.save(np.ones((3, CLASSES), np.float32), "stack.npy")
+        report = self.report("eval", summing, stack, "--against", plain)
+        self.assertEqual(report["outputs"][0]["largest_difference"], 2)
 
     def test_wrong_calls(self):
         self.call(NPU, "eval", self.model, status=2)
