@@ -13,7 +13,6 @@
 
 #define MAX_LABEL_FILE_BYTES (64U << 20)
 #define IMAGENET_CLASSES 1000
-#define DIGITS "0123456789"
 
 struct label_line {
 	char *text;
@@ -108,17 +107,6 @@ static bool find_loose_index(struct label_line *line)
 	return true;
 }
 
-/* Whether two lines differ only in their digits, as "class 1" and "class 10" do. */
-static bool same_words(const char *a, const char *b)
-{
-	for (;; a++, b++) {
-		a += strspn(a, DIGITS);
-		b += strspn(b, DIGITS);
-		if (*a != *b || !*a)
-			return *a == *b;
-	}
-}
-
 /* They count only if every line has one, and the lines are not all of the same words. */
 static bool find_loose_indexes(struct lines *lines)
 {
@@ -132,7 +120,7 @@ static bool find_loose_indexes(struct lines *lines)
 			continue;
 		if (line->after_index || !find_loose_index(&trial))
 			return false;
-		differ |= !same_words(line->text, last);
+		differ |= !text_same_but_for_digits(line->text, last);
 	}
 	for (size_t i = 0; differ && i < lines->count; i++)
 		find_loose_index(&lines->items[i]);

@@ -1,11 +1,11 @@
 // SPDX-License-Identifier: MIT
 #include "cli/members.h"
 
-#include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "cli/stack.h"
+#include "cli/text.h"
 
 /* What reading one array of the archive showed. */
 struct member_survey {
@@ -33,19 +33,6 @@ static int survey_member(struct npu_archive *archive, uint32_t index, const stru
 	return err == -ENOMEM ? err : 0;
 }
 
-/* Whether two names differ only in their numbers, as arr_9 and arr_10 do. */
-static bool in_one_series(const char *a, const char *b)
-{
-	for (;; a++, b++) {
-		while (isdigit((unsigned char)*a))
-			a++;
-		while (isdigit((unsigned char)*b))
-			b++;
-		if (*a != *b || !*a)
-			return *a == *b;
-	}
-}
-
 /* Labels and other notes have fewer axes than the samples, or an entry for each of them. */
 static bool is_annotation(const struct member_survey *other, const struct member_survey *samples)
 {
@@ -69,7 +56,7 @@ static int choose_by_shape(struct members *members, const struct npu_archive *ar
 		const char *name = npu_archive_name(archive, i);
 
 		if (surveys[i].fits && surveys[best].samples > 1 &&
-		    !in_one_series(name, npu_archive_name(archive, best)))
+		    !text_same_but_for_digits(name, npu_archive_name(archive, best)))
 			return npu_diag_fail(diag, -EINVAL,
 					     "the arrays '%s' and '%s' both fit: choose one with "
 					     "--array NAME",

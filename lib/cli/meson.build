@@ -18,7 +18,6 @@ cli_sources = files(
   'members.c',
   'objects.c',
   'output_folder.c',
-  'page.c',
   'pixels.c',
   'profile.c',
   'progress.c',
@@ -29,17 +28,18 @@ cli_sources = files(
   'run_report.c',
   'sample_files.c',
   'samples.c',
-  'selftest.c', 'threads.c',
+  'selftest.c',
   'session.c',
   'stack.c',
   'system_report.c',
   'text.c',
+  'threads.c',
 )
 
 page = import('fs').read('quantize.html')
 page = page.replace('\\', '\\\\').replace('"', '\\"').replace('\n', '\\n')
-configure_file(input: 'page_text.h.in', output: 'quantize_page.h',
-               configuration: {'NAME': 'quantize', 'PAGE': page})
+configure_file(input: 'quantize_page.h.in', output: 'quantize_page.h',
+               configuration: {'PAGE': page})
 
 cli_needs = [dependency('jansson'), dependency('threads'), dependency('zlib'), cc.find_library('m')]
 cli_parts = static_library('npu-cli', cli_sources, include_directories: includes,

@@ -6,7 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/page.h"
 #include "cli/quantize_page.h"
 
 #define MAX_LISTED_LAYERS 10
@@ -118,11 +117,20 @@ int quantize_report_json(const struct quantize_report *report, struct npu_diag *
 int quantize_report_save_page(const struct quantize_report *report, const char *path,
 			      struct npu_diag *diag)
 {
-	return page_save(quantize_page,
-			 json_pack("{s:o, s:o}", "model",
-				   cli_json_text(report->samples->session->model_path), "report",
-				   report_json(report)),
-			 path, diag);
+	json_t *data = json_pack("{s:o, s:o}", "model",
+				 cli_json_text(report->samples->session->model_path), "report",
+				 report_json(report));
+	char *text = json_dumps(data, JSON_COMPACT | JSON_ENSURE_ASCII | JSON_REAL_PRECISION(13));
+	struct npu_new_file file;
+	int err = text ? npu_new_file_open(&file, path, diag) : npu_diag_no_memory(diag);
+
+	if (!err) {
+		npu_text_print_page(file.stream, quantize_page, text);
+		err = npu_new_file_commit(&file, diag);
+	}
+	json_decref(data);
+	free(text);
+	return err;
 }
 
 static void print_verdict(const struct quantize_report *report)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: MIT */
-/* What "npu quantize" prints: each layer, each output, and then the verdict. */
+/* What "npu quantize" prints: the verdict, the outputs, and then the layers. */
 #ifndef NPU_CLI_QUANTIZE_REPORT_H
 #define NPU_CLI_QUANTIZE_REPORT_H
 

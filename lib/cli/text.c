@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#define DIGITS "0123456789"
 #define UTF8_BOM "\xef\xbb\xbf"
 
 /* Windows tools write UTF-16 with a byte-order mark. */
@@ -46,4 +47,14 @@ int text_read(const char *path, size_t limit, char **text, struct npu_diag *diag
 	if (!strncmp(*text, UTF8_BOM, strlen(UTF8_BOM)))
 		memmove(*text, *text + strlen(UTF8_BOM), size - strlen(UTF8_BOM) + 1);
 	return 0;
+}
+
+bool text_same_but_for_digits(const char *a, const char *b)
+{
+	for (;; a++, b++) {
+		a += strspn(a, DIGITS);
+		b += strspn(b, DIGITS);
+		if (*a != *b || !*a)
+			return *a == *b;
+	}
 }
