@@ -38,7 +38,7 @@ class Device:
     """An engine, a simulated engine or the CPU. Models and threads may share one.
 
     The name is ``"cpu"``, ``"sim"``, ``"sim:BOARD"`` or the path of a device node. Without one, the
-    device is ``$NPU_DEVICE``, else the first real engine, else the simulator.
+    device is ``$NPU_DEVICE``, else the first real engine, else the simulator, else the CPU.
     """
 
     name: str
