@@ -12,6 +12,8 @@
 /* The two forms of GELU differ by ten times as much. */
 #define TOLERANCE 4e-5F
 #define MAX_GUARD_STEPS 8
+/* A sum with this keeps nothing of a score, so a row that is masked throughout stays level. */
+#define SWAMPING_MASK (-1e9F)
 
 static bool computes(struct npu_graph *graph, struct npu_operation *op, const float *inputs,
 		     const float *outputs)
@@ -250,7 +252,7 @@ static void make_mask_additive(struct npu_editor *editor, struct npu_operation *
 		return;
 	choices[0] = op->inputs[0];
 	choices[slot] = npu_add_uniform(editor, NPU_SHAPE(1), 0);
-	choices[3 - slot] = npu_add_uniform(editor, NPU_SHAPE(1), value);
+	choices[3 - slot] = npu_add_uniform(editor, NPU_SHAPE(1), fminf(value, SWAMPING_MASK));
 	terms[0] = op->inputs[slot];
 	terms[1] = npu_editor_add_like(editor, op->outputs[0], graph->operands[choices[0]].shape);
 	edited.type = NPU_OP_ADD;

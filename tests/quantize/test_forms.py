@@ -169,6 +169,16 @@ class FormsTest(QuantizeCase):
                 self.assertEqual(integer[3:], ["BATCH_MATMUL", "ADD", "SOFTMAX", "BATCH_MATMUL"])
                 self.assertGreater(self.figures(model, "new.npz")["cosine"], 0.995)
 
+    def test_a_row_that_is_filled_throughout_stays_level(self):
+        net = Net()
+        x = net.project(net.source(1, TOKENS, WIDTH), 3 * net.weights(WIDTH, WIDTH))
+        hidden = net.constant(np.arange(TOKENS).repeat(WIDTH).reshape(x.shape) > 5, "bool")
+        filled = net.apply("SELECT_V2", hidden, net.floats([-10000]), x)
+        model = self.store(net, net.project(net.softmax(filled), net.weights(WIDTH, WIDTH)))
+        samples = self.normal(8, TOKENS, WIDTH)
+        self.assertTrue(self.verdict(model, samples)["meets_goal"])
+        self.assertGreater(self.figures(model, samples)["cosine"], 0.999)
+
     def test_an_embedding_has_8_bits_and_a_scale_for_each_row(self):
         rows = self.normal(2000, 64) * np.geomspace(1, 1e-4, 2000)[:, None]
         for operator in "GATHER", "EMBEDDING_LOOKUP":
