@@ -30,7 +30,8 @@ class Picture:
 
     The source is a picture's path or content, a Pillow image, or an array. An array is uint8 or
     uint16, with the shape (height, width) or (height, width, channels), and its colours are in the
-    order RGB. It is not copied if it is contiguous.
+    order RGB. It is not copied if it is contiguous. A Pillow image of mode ``I`` is taken to have
+    16 bits, and one of mode ``F`` is refused.
     """
 
     pixels: Array
@@ -44,8 +45,8 @@ class Picture:
             call(lib.npu_picture_decode, source, c_size_t(len(source)), byref(decoded))
             shape = (decoded.height, decoded.width, decoded.channels)
             source = adopt(decoded.pixels, shape, np.uint16 if decoded.deep else np.uint8)
-        elif is_pillow_image(source) and source.mode not in ("L", "I;16", "RGB", "RGBA"):
-            source = source.convert("RGB")
+        elif is_pillow_image(source):
+            source = pixels_of(source)
         self.pixels = np.asarray(source)
         if self.pixels.ndim == 2:
             self.pixels = self.pixels[..., np.newaxis]
@@ -80,3 +81,16 @@ class Picture:
 
 def is_pillow_image(value: Any) -> bool:
     return hasattr(value, "getbands")
+
+
+def pixels_of(image: Any) -> Array:
+    """Pillow's own conversion would clip its deep modes at 255, so they go without it."""
+    if image.mode in ("L", "RGB", "RGBA", "F"):
+        return np.asarray(image)
+    if not image.mode.startswith("I"):
+        return np.asarray(image.convert("RGB"))
+    values = np.asarray(image)
+    pixels = values.astype(np.uint16)
+    if (pixels != values).any():
+        raise ValueError("a picture has at most 16 bits, so its values lie from 0 to 65535")
+    return pixels

@@ -4,6 +4,7 @@
 import asyncio
 import errno
 import gc
+import importlib.util
 import json
 import os
 import pickle
@@ -111,6 +112,18 @@ class Running(PackageTest):
             assert_array_equal(outputs[0], self.cpu.run(garment(seed))[0])
         self.assertGreater(model.stats.cycles, 1000)
         self.assertEqual((model.stats, model.stats.jobs), (outputs.stats, 1))
+
+    @unittest.skipUnless(importlib.util.find_spec("PIL"), "Pillow is not installed")
+    def test_a_deep_pillow_image_is_not_clipped(self):
+        from PIL import Image
+
+        def picture(mode, dtype, *values):
+            return libnpu.Picture(Image.frombytes(mode, (2, 1), np.array(values, dtype).tobytes()))
+
+        for mode, dtype in ("I", "=i4"), ("I;16", "<u2"), ("I;16B", ">u2"):
+            assert_array_equal(picture(mode, dtype, 300, 60000).pixels, [[[300], [60000]]])
+        self.assertRaises(ValueError, picture, "I", "=i4", 0, 70000)
+        self.assertRaises(TypeError, picture, "F", "=f4", 0, 0.5)
 
     def test_each_form_of_a_picture(self):
         (want,), picture = self.cpu.run(BAG), libnpu.Picture(BAG)
