@@ -312,6 +312,24 @@ class Operators(OnnxTest):
             got = self.apply("MultiHeadAttention", joined(q), k, v, num_heads=2, domain=MICROSOFT)
             assert_allclose(got, joined(want), atol=1e-5)
 
+    def test_the_last_query_of_causal_attention_sees_all_keys(self):
+        values = np.eye(4, dtype=np.float32)[None]
+        options = {"num_heads": 1, "unidirectional": 1, "domain": MICROSOFT}
+        for want in [[0.25] * 4], [[1, 0, 0, 0], [0.25] * 4]:
+            queries = np.zeros((1, len(want), 4), np.float32)
+            got = self.apply("MultiHeadAttention", queries, values, values, **options)
+            assert_allclose(got[0], want, atol=1e-6)
+
+    def test_the_oldest_resize_rounds_up_where_it_shrinks(self):
+        x, scales = np.arange(14, dtype=np.float32).reshape(2, 7), np.float32([1.5, 0.6])
+        got = self.apply("Resize", x, scales, builder=Builder(opset=10))
+        assert_array_equal(got, x[[0, 0, 1]][:, [0, 2, 4, 5]])
+
+    def test_area_functions_of_huge_numbers(self):
+        x = np.float32([1.5, 1e8, 1e10, 1e20, 3e38])
+        assert_allclose(self.apply("Asinh", -x), np.arcsinh(-x), rtol=1e-6)
+        assert_allclose(self.apply("Acosh", x), np.arccosh(x), rtol=1e-6)
+
     def test_bits(self):
         for dtype in np.int8, np.uint32, np.int64:
             limits = np.iinfo(dtype)

@@ -313,12 +313,14 @@ static uint32_t hyperbolic_cosine(struct npu_onnx_node *node, uint32_t x)
 		     0.5);
 }
 
-/* log(x + sqrt(x * x + offset)) */
+/* log(x + sqrt(x * x + offset)). Long before the square overflows, that is log(2 * x). */
 static uint32_t area(struct npu_onnx_node *node, uint32_t x, float offset)
 {
 	const uint32_t sum = apply(node, ADD, apply(node, SQUARE, x), real(node, offset));
 
-	return apply(node, LOG, apply(node, ADD, x, apply(node, SQRT, sum)));
+	return choose(node, compare(node, GREATER, x, real(node, 1e9F)),
+		      apply(node, ADD, apply(node, LOG, x), real(node, (float)M_LN2)),
+		      apply(node, LOG, apply(node, ADD, x, apply(node, SQRT, sum))));
 }
 
 #define FORMULA(name, expression)                                    \

@@ -96,12 +96,16 @@ uint32_t npu_onnx_attend(struct npu_onnx_node *node, const uint32_t parts[3], ui
 			node, ADD, scores,
 			choose(node, visible_keys(node, mask, scores), real(node, 0), hidden));
 	if (npu_onnx_integer(node, "unidirectional", 0)) {
-		const uint32_t rows = unsqueeze(node, count_to(node, size_of(node, scores, -2)), 1);
+		const uint32_t length = size_of(node, scores, -2);
+		const uint32_t rows = unsqueeze(node, count_to(node, length), 1);
+		const uint32_t earlier =
+			compare(node, LESS_EQUAL, count_to(node, size_of(node, scores, -1)), rows);
+		/* ONNX Runtime shows all keys to the last query, even if there are more of them. */
+		const uint32_t last =
+			compare(node, EQUAL, apply(node, ADD, rows, int64s(node, 1)), length);
 
-		scores = choose(
-			node,
-			compare(node, LESS_EQUAL, count_to(node, size_of(node, scores, -1)), rows),
-			scores, real(node, -FLT_MAX));
+		scores = choose(node, apply(node, LOGICAL_OR, earlier, last), scores,
+				real(node, -FLT_MAX));
 	}
 	return npu_onnx_join_heads(node,
 				   apply(node, MATMUL, apply(node, SOFTMAX, scores),

@@ -33,7 +33,7 @@ static uint32_t translate_upsample(struct npu_onnx_node *node)
 	const int64_t options[NPU_RESAMPLE_OPTIONS] = {
 		[NPU_RESAMPLE_FILTER] = choice(node, "mode", "nearest", "linear"),
 		[NPU_RESAMPLE_GRID] = NPU_GRID_ASYMMETRIC,
-		[NPU_RESAMPLE_ROUNDING] = NPU_ROUND_DOWN,
+		[NPU_RESAMPLE_ROUNDING] = NPU_ROUND_UP_IF_SHRINKING,
 	};
 	const uint32_t scales = npu_onnx_parameter(node, "scales", NPU_ONNX_REALS, 1);
 

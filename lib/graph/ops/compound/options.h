@@ -48,6 +48,7 @@ enum npu_resample_rounding {
 	NPU_ROUND_TIES_UP,
 	NPU_ROUND_DOWN,
 	NPU_ROUND_UP,
+	NPU_ROUND_UP_IF_SHRINKING,
 	NPU_ROUNDINGS
 };
 

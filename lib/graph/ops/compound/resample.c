@@ -178,6 +178,8 @@ static int32_t nearest_cell(const struct resampling *plan, const struct resample
 		return cell_at(axis, floor(position + 0.5));
 	case NPU_ROUND_DOWN:
 		return cell_at(axis, floorf(position));
+	case NPU_ROUND_UP_IF_SHRINKING:
+		return cell_at(axis, axis->scale < 1 ? ceilf(position) : floorf(position));
 	default:
 		return cell_at(axis, ceilf(position));
 	}
