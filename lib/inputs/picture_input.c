@@ -131,25 +131,33 @@ static int check_survives(const struct npu_picture *picture, const struct npu_pi
 			  const struct npu_operand *input, struct npu_diag *diag)
 {
 	const size_t count = (size_t)picture->height * picture->width * picture->channels;
-	const double scale = input->quant.scale;
+	const bool is_plain = !input->quant.scale;
+	const double scale = is_plain ? 1 : input->quant.scale;
 	const double low = scale * ((double)npu_dtype_min(input->type) - input->quant.zero_point);
 	const double high = scale * ((double)npu_dtype_max(input->type) - input->quant.zero_point);
-	const double width = high - low;
+	const double margin = is_plain ? 0.5 : high - low;
 	bool lost;
 
-	if (!scale || fabsf(range->std[0]) < 1 ||
-	    npu_pixel_range_suits(range, input, picture->channels))
+	if (fabsf(range->std[0]) < 1 ||
+	    (is_plain ? input->type != NPU_DTYPE_INT8 && input->type != NPU_DTYPE_UINT8
+		      : npu_pixel_range_suits(range, input, picture->channels)))
 		return 0;
-	lost = fabs(NPU_WHITE / range->std[0]) < NPU_MIN_PICTURE_STEPS * scale;
+	lost = !is_plain && fabs(NPU_WHITE / range->std[0]) < NPU_MIN_PICTURE_STEPS * scale;
 	for (size_t i = 0; !lost && i < count; i++) {
 		const uint32_t channel = i % picture->channels;
 		const double pixel = npu_picture_sample(picture, i) / (picture->deep ? 257.0 : 1);
 		const double value = (pixel - range->mean[channel]) / range->std[channel];
 
-		lost = value < low - width || value > high + width;
+		lost = value < low - margin || value > high + margin;
 	}
 	if (!lost)
 		return 0;
+	if (is_plain)
+		return npu_diag_fail(
+			diag, -ERANGE,
+			"the pixel range is %.4g to %.4g, but the input holds plain integers from %g to %g: leave the range out",
+			(0 - range->mean[0]) / range->std[0],
+			(NPU_WHITE - range->mean[0]) / range->std[0], low, high);
 	return npu_diag_fail(
 		diag, -ERANGE,
 		"the pixel range is %.4g to %.4g, but the input is quantised for %.4g "

@@ -71,6 +71,9 @@ class Options(PixelTest):
         for high, name in (1, "0..255"), (255, "0..1"), (255, "-1..1"):
             model = self.file(identity(*calibrated(0, high)))
             self.refuse([f"for 0 to {high}"], model, "-i", "photos/p.png", "--pixels", name)
+        for dtype, name in ("uint8", "-1..1"), ("uint8", "imagenet"), ("int8", "0..255"):
+            plain = self.file(identity(dtype))
+            self.refuse(["plain integers"], plain, "-i", "photos/p.png", "--pixels", name)
         wide = self.file(identity("int16", 1 / 32767, 0))
         self.refuse(["for -1 to 1"], wide, "-i", "photos/p.png", "--pixels", "0..255")
         self.check(identity("int16", 1, 0), PIXELS, "--pixels", "0..255")
