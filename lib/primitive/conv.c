@@ -416,9 +416,9 @@ int npu_conv_run(struct npu_conv *conv, const struct npu_conv_tensors *given, st
 		err = run_contractions(conv, &call, diag);
 	}
 	err = npu_holds_end(call.holds, err, diag);
+	conv->stats.time_ns += npu_now_ns() - start;
 	if (err)
 		return err;
-	conv->stats.time_ns += npu_now_ns() - start;
 	npu_context_log(conv->context, "run of %s %s: %llu ns, %llu cycles", conv->desc.name,
 			npu_direction_name(conv->direction),
 			(unsigned long long)conv->stats.time_ns,
