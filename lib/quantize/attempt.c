@@ -10,11 +10,13 @@ void npu_attempt_release(struct npu_attempt *attempt)
 	npu_judge_release(&attempt->judge);
 	npu_stepper_release(&attempt->exact);
 	npu_stepper_release(&attempt->rough);
+	npu_stepper_release(&attempt->original);
+	npu_graph_destroy(attempt->given);
 	npu_graph_destroy(attempt->probe);
 	npu_graph_destroy(attempt->quantized);
 	free(attempt->results);
 	free(attempt->layer_cycles);
-	attempt->probe = attempt->quantized = NULL;
+	attempt->given = attempt->probe = attempt->quantized = NULL;
 	attempt->results = NULL;
 	attempt->layer_cycles = NULL;
 }
@@ -94,4 +96,32 @@ int npu_attempt_open(struct npu_attempt *attempt, struct npu_diag *diag)
 	err = err ?: npu_stepper_init(&attempt->exact, attempt->scheme->graph, false, diag);
 	err = err ?: npu_stepper_init(&attempt->rough, attempt->probe, false, diag);
 	return err ?: npu_judge_reset(&attempt->judge, diag);
+}
+
+int npu_attempt_prepare_given(const struct npu_attempt *attempt, const struct npu_graph *like,
+			      struct npu_graph **given, struct npu_diag *diag)
+{
+	const struct npu_graph *source = attempt->model->graph;
+	struct npu_input_value *values = calloc(source->input_count + 1, sizeof(*values));
+	int err;
+
+	*given = NULL;
+	if (!values)
+		return npu_diag_no_memory(diag);
+	for (uint32_t k = 0; k < source->input_count; k++)
+		values[k].shape = &npu_graph_input(like, k)->shape;
+	err = npu_graph_prepare(source, values, 0, given, diag);
+	free(values);
+	return err;
+}
+
+int npu_attempt_add_original(struct npu_attempt *attempt, struct npu_diag *diag)
+{
+	int err = npu_attempt_prepare_given(attempt, attempt->scheme->graph, &attempt->given, diag);
+
+	err = err ?: npu_model_bind_kernels(attempt->model, attempt->given, diag);
+	err = err ?: npu_stepper_init(&attempt->original, attempt->given, false, diag);
+	if (!err)
+		attempt->judge.original = &attempt->original;
+	return err;
 }

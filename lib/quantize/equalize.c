@@ -439,7 +439,7 @@ static void scale_extremes(struct equalizer *e, uint32_t index)
 	struct npu_tensor_facts *tensor = &e->scheme->tensors[index];
 	const float *factors = factors_of(e, index);
 
-	if (!factors)
+	if (!factors || !tensor->channels)
 		return;
 	tensor->extremes = (struct npu_value_range){};
 	for (size_t c = 0; c < npu_channel_count(&e->graph->operands[index]); c++) {

@@ -373,6 +373,7 @@ static int convert(struct npu_quantizer *quantizer, uint32_t flags, struct npu_d
 	err = choose_widths(quantizer, diag);
 	err = err ?: npu_attempt_build(&quantizer->attempt, diag);
 	err = err ?: npu_attempt_open(&quantizer->attempt, diag);
+	err = err ?: npu_attempt_add_original(&quantizer->attempt, diag);
 	err = err ?: judge_all_samples(quantizer, diag);
 	if (!err)
 		quantizer->stage = NPU_STAGE_JUDGED;

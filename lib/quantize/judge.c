@@ -86,6 +86,7 @@ static struct npu_judge without_figures(const struct npu_judge *judge)
 		.scheme = judge->scheme,
 		.exact = judge->exact,
 		.rough = judge->rough,
+		.original = judge->original,
 		.results = judge->results,
 		.tolerance = judge->tolerance,
 	};
@@ -184,25 +185,17 @@ static void compare_layer(struct npu_judge *judge, uint32_t layer, uint32_t exac
 	}
 }
 
-static int hear(struct npu_judge *judge, struct npu_witness *witness, uint32_t exact,
-		uint32_t rough, struct npu_diag *diag)
+static int hear(struct npu_judge *judge, struct npu_witness *witness,
+		const struct npu_stepper *source, uint32_t exact, uint32_t rough,
+		struct npu_diag *diag)
 {
 	const size_t first = witness->first_answer, count = witness->score.elements;
 
 	if (!judge->known)
-		npu_stepper_load(judge->exact, exact, 0, count, judge->answers + first);
+		npu_stepper_load(source, exact, 0, count, judge->answers + first);
 	npu_stepper_load(judge->rough, rough, 0, count, judge->rough_values);
 	return npu_score_add(&witness->score, (judge->known ?: judge->answers) + first,
 			     judge->rough_values, diag);
-}
-
-static int run_rough_until(struct npu_judge *judge, uint32_t end, struct npu_diag *diag)
-{
-	int err = 0;
-
-	while (!err && judge->rough->next < end)
-		err = npu_stepper_step(judge->rough, diag);
-	return err;
 }
 
 static int run_layer(struct npu_judge *judge, uint32_t layer, struct npu_diag *diag)
@@ -215,7 +208,7 @@ static int run_layer(struct npu_judge *judge, uint32_t layer, struct npu_diag *d
 		result = judge->rough->graph->realized_by[result];
 	if (err || result == NPU_NONE || result < judge->rough->next)
 		return err;
-	err = run_rough_until(judge, result + 1, diag);
+	err = npu_stepper_run_until(judge->rough, result + 1, diag);
 	if (err)
 		return err;
 	rough = &judge->rough->graph->operations[result];
@@ -225,7 +218,7 @@ static int run_layer(struct npu_judge *judge, uint32_t layer, struct npu_diag *d
 		struct npu_witness *witness = &judge->witnesses[i];
 
 		if (witness->layer == layer)
-			err = hear(judge, witness, exact->inputs[witness->slot],
+			err = hear(judge, witness, judge->exact, exact->inputs[witness->slot],
 				   rough->inputs[witness->slot], diag);
 	}
 	return err;
@@ -236,6 +229,7 @@ int npu_judge_compare(struct npu_judge *judge, const void *const *inputs, const 
 		      struct npu_diag *diag)
 {
 	const struct npu_graph *exact = judge->exact->graph, *rough = judge->rough->graph;
+	struct npu_stepper *source = judge->original ?: judge->exact;
 	int err = 0;
 
 	judge->known = known;
@@ -243,12 +237,17 @@ int npu_judge_compare(struct npu_judge *judge, const void *const *inputs, const 
 	npu_stepper_start(judge->rough, exact, inputs, judge->running);
 	for (uint32_t layer = 0; !err && layer < exact->operation_count; layer++)
 		err = run_layer(judge, layer, diag);
-	err = err ?: run_rough_until(judge, rough->operation_count, diag);
+	err = err ?: npu_stepper_run_until(judge->rough, rough->operation_count, diag);
+	if (!err && judge->original) {
+		npu_stepper_start(source, exact, inputs, judge->running);
+		err = npu_stepper_run_until(source, source->graph->operation_count, diag);
+	}
 	for (uint32_t i = 0; !err && i < judge->witness_count; i++) {
 		struct npu_witness *witness = &judge->witnesses[i];
 
 		if (witness->layer == NPU_NONE)
-			err = hear(judge, witness, exact->outputs[witness->output].operand,
+			err = hear(judge, witness, source,
+				   source->graph->outputs[witness->output].operand,
 				   rough->outputs[witness->output].operand, diag);
 	}
 	judge->running = !err;

@@ -23,8 +23,9 @@ struct npu_witness {
 struct npu_judge {
 	const struct npu_scheme *scheme;
 	struct npu_stepper *exact, *rough;
-	const uint32_t *results; /* by layer: the operation of the rough graph's source */
-	double tolerance;	 /* the error that the goal allows */
+	struct npu_stepper *original; /* if set, the outputs are compared with its own */
+	const uint32_t *results;      /* by layer: the operation of the rough graph's source */
+	double tolerance;	      /* the error that the goal allows */
 
 	struct npu_layer_sums *layers;
 	struct npu_witness *witnesses;
@@ -36,7 +37,7 @@ struct npu_judge {
 	bool running;	      /* variables carry over from the last sample */
 };
 
-/* Forgets all samples. The first five members are set. A failure changes nothing. */
+/* Forgets all samples. The first six members are set. A failure changes nothing. */
 int npu_judge_reset(struct npu_judge *judge, struct npu_diag *diag);
 void npu_judge_release(struct npu_judge *judge);
 

@@ -140,15 +140,10 @@ int npu_quantizer_start_again(struct npu_quantizer *quantizer, const bool *gates
 	const struct npu_graph *source = quantizer->model->graph;
 	const struct npu_scheme old = quantizer->scheme;
 	struct npu_scheme *scheme = &quantizer->scheme;
-	struct npu_input_value *values = calloc(source->input_count + 1, sizeof(*values));
 	int err;
 
-	if (!values)
-		return npu_diag_no_memory(diag);
-	for (uint32_t k = 0; k < source->input_count; k++)
-		values[k].shape = &npu_graph_input(old.graph, k)->shape;
 	npu_attempt_release(&quantizer->attempt);
-	err = npu_graph_prepare(source, values, 0, &scheme->graph, diag);
+	err = npu_attempt_prepare_given(&quantizer->attempt, old.graph, &scheme->graph, diag);
 	err = err ?: npu_rewrite_for_quantizing(scheme->graph, diag);
 	err = err ?: npu_gates_open(scheme->graph, gates, diag);
 	err = err ?: begin_calibration(quantizer, diag);
@@ -158,7 +153,6 @@ int npu_quantizer_start_again(struct npu_quantizer *quantizer, const bool *gates
 		scheme->tensors[scheme->graph->inputs[k].operand].extremes =
 			old.tensors[old.graph->inputs[k].operand].extremes;
 	npu_graph_destroy(old.graph);
-	free(values);
 	return err;
 }
 

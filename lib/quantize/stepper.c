@@ -105,6 +105,15 @@ int npu_stepper_step(struct npu_stepper *stepper, struct npu_diag *diag)
 	return ret;
 }
 
+int npu_stepper_run_until(struct npu_stepper *stepper, uint32_t end, struct npu_diag *diag)
+{
+	int err = 0;
+
+	while (!err && stepper->next < end)
+		err = npu_stepper_step(stepper, diag);
+	return err;
+}
+
 void npu_stepper_load(const struct npu_stepper *stepper, uint32_t index, size_t first, size_t count,
 		      double *values)
 {

@@ -31,6 +31,7 @@ void npu_stepper_release(struct npu_stepper *stepper);
 void npu_stepper_start(struct npu_stepper *stepper, const struct npu_graph *given_for,
 		       const void *const *inputs, bool keep_state);
 int npu_stepper_step(struct npu_stepper *stepper, struct npu_diag *diag);
+int npu_stepper_run_until(struct npu_stepper *stepper, uint32_t end, struct npu_diag *diag);
 /* Gives the real values of count elements of an operand, from first on. */
 void npu_stepper_load(const struct npu_stepper *stepper, uint32_t index, size_t first, size_t count,
 		      double *values);

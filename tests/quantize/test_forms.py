@@ -156,6 +156,13 @@ class FormsTest(QuantizeCase):
         self.assertGreater(self.figures(model, samples)["cosine"], 0.99)
         self.assertEqual([layer["reads"] for layer in layers], ["int8"] * 3)
 
+    def test_the_verdict_sees_what_a_rewrite_has_changed(self):
+        net = Net()
+        x = net.project(net.source(1, TOKENS, WIDTH), net.weights(WIDTH, WIDTH))
+        y = net.project(epsilon_after_root(net, x, 1e-6), net.weights(WIDTH, WIDTH))
+        samples = 1e-6 * self.normal(8, TOKENS, WIDTH)
+        self.assertEqual(self.verdict(self.store(net, y), samples, status=1)["verdict"], "ruined")
+
     def test_a_mask_hides_all_even_if_no_sample_had_one(self):
         masks = np.float32(np.arange(TOKENS) < np.arange(8, 12).repeat(2)[:, None])[:, None]
         for hide in by_sum, lambda *given: by_sum(*given, -10000), by_filling:
