@@ -30,16 +30,18 @@ static int map_operand(const struct npu_node *node, const struct npu_graph *sour
 	return 0;
 }
 
-static int check_declared(const struct npu_node *node, const struct npu_operand *declared,
-			  uint32_t index, struct npu_operand *actual)
+/* Returns the operand that stands for the source's operand index, or a negative errno. */
+static int take_as_declared(const struct npu_node *node, const struct npu_graph *source,
+			    uint32_t index, uint32_t result)
 {
+	const struct npu_operand *declared = &source->operands[index];
+	const struct npu_operand *actual = &node->graph->operands[result];
+
 	if (npu_operand_accepts(declared, &actual->shape))
-		return 0;
+		return (int)result;
 	/* Android's API has no tensors of rank 0. */
-	if (!actual->shape.rank && npu_operand_accepts(declared, &NPU_SHAPE(1))) {
-		actual->shape = NPU_SHAPE(1);
-		return 0;
-	}
+	if (!actual->shape.rank && npu_operand_accepts(declared, &NPU_SHAPE(1)))
+		return npu_admit_reshape(node, (int)result, NPU_SHAPE(1), NPU_NEW_OPERAND);
 	return npu_refuse(node, "operand %u '%.80s' is declared as %s, but comes out as %s", index,
 			  declared->name, npu_shape_format(&declared->shape).text,
 			  npu_shape_format(&actual->shape).text);
@@ -98,11 +100,11 @@ static int inline_operation(const struct npu_node *parent, const struct npu_grap
 		err = npu_is_control(op.type) ? npu_admit_control(&node) : npu_admit(&node, &op);
 	node.preparation->keeps_weights = false;
 	for (uint32_t slot = 0; !err && slot < op.output_count; slot++) {
-		uint32_t index = original->outputs[slot];
+		const uint32_t index = original->outputs[slot];
+		const int result = take_as_declared(&node, source, index, op.outputs[slot]);
 
-		map[index] = op.outputs[slot];
-		err = check_declared(&node, &source->operands[index], index,
-				     npu_output(&node, slot));
+		map[index] = result;
+		err = result < 0 ? result : 0;
 	}
 	free(lists);
 	return err;
