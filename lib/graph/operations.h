@@ -87,7 +87,7 @@ struct npu_attributes {
 	int32_t pads_more_before; /* compound windows: where SAME puts an odd cell */
 	int32_t wraps_indexes;	  /* gathers and UPDATE_ND: -1 is the last */
 	int32_t ties_to_even;	  /* QUANTIZE from float */
-	int32_t rounds_once;	  /* convolutions with sums of 32 bits: as npu_rescale_once() */
+	int32_t rounds_once; /* sums of 32 bits: as npu_rescale_once(). See resize_taps.h too */
 	float alpha, beta, bias;
 	float epsilon;	/* LAYER_NORM, RMS_NORM */
 	float min, max; /* FAKE_QUANT */

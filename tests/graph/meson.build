@@ -13,8 +13,8 @@ endforeach
 
 wrapped = '-Wl,--wrap=malloc,--wrap=calloc,--wrap=aligned_alloc,--wrap=reallocarray,--wrap=free'
 
-foreach name : ['attributes', 'editor', 'files', 'invalid', 'numbers', 'operations', 'prepare',
-                'wide']
+foreach name : ['attributes', 'editor', 'files', 'invalid', 'numbers', 'operations', 'pairs',
+                'prepare', 'wide']
   program = executable('test-' + name, 'test_' + name + '.c', dependencies: graph_test_support,
                        link_args: name == 'files' ? wrapped : [])
   test(name, program, args: reference_models, suite: 'graph', timeout: 600)

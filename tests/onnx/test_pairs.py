@@ -136,6 +136,14 @@ class Pairs(ToolTest):
                 with self.subTest(name, dtype=dtype):
                     self.assert_integer(self.run_both(lambda q, f=layer: q.quantize(f(q)), dtype))
 
+    def test_a_linear_resize_does_not_drift(self):
+        def make(q):
+            x = q.data(1, 8, 4, 50, scale=0.05, zero=3)
+            y = q("Resize", x, None, np.float32([1, 1, 3, 3]), mode="linear")
+            return q.quantize(y, 0.05, 3)
+
+        self.assert_integer(self.run_both(make))
+
     def test_qlinear_operators(self):
         def make(q):
             x, middle = (q.input(q.bytes(1, 8, 6, 6)), *q.encoding(0.02)), q.encoding(0.03, 7)

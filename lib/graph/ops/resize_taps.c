@@ -31,6 +31,17 @@ int32_t npu_resize_nearest_source(const struct npu_attributes *attr, int32_t ind
 			 input_size - 1);
 }
 
+/* In 1024ths. TFLite rounds the step, so its positions drift along the axis. */
+static int64_t fixed_position(const struct npu_attributes *attr, int32_t index, struct ratio ratio)
+{
+	const int64_t step = ((int64_t)RESIZE_ONE * ratio.input + ratio.output / 2) / ratio.output;
+	const double half = attr->half_pixel_centers ? 0.5 : 0;
+
+	if (attr->rounds_once)
+		return llround(((index + half) * ratio.input / ratio.output - half) * RESIZE_ONE);
+	return index * step + (attr->half_pixel_centers ? step / 2 - RESIZE_ONE / 2 : 0);
+}
+
 struct npu_resize_taps npu_resize_bilinear_taps(const struct npu_attributes *attr, int32_t index,
 						int32_t input_size, int32_t output_size,
 						enum npu_dtype type)
@@ -39,12 +50,8 @@ struct npu_resize_taps npu_resize_bilinear_taps(const struct npu_attributes *att
 	struct npu_resize_taps taps = { 0 };
 
 	if (type == NPU_DTYPE_INT8 || type == NPU_DTYPE_INT16) {
-		int64_t step =
-			((int64_t)RESIZE_ONE * ratio.input + ratio.output / 2) / ratio.output;
-		int64_t position = index * step;
+		int64_t position = fixed_position(attr, index, ratio);
 
-		if (attr->half_pixel_centers)
-			position += step / 2 - RESIZE_ONE / 2;
 		taps.lower = npu_clamp(position / RESIZE_ONE, 0, input_size - 1);
 		taps.upper = npu_clamp((position + RESIZE_ONE - 1) / RESIZE_ONE, 0, input_size - 1);
 		if (taps.lower != taps.upper)

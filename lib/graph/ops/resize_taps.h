@@ -12,7 +12,8 @@ int32_t npu_resize_nearest_source(const struct npu_attributes *attr, int32_t ind
 /*
  * An int8 RESIZE_BILINEAR weighs lower by 1024 - weight and upper by weight on each axis, and
  * divides the sum of the four stored values by 2^20 with npu_round_shift(). Other types use
- * fraction in float32, and uint8 then adds 0.5 and truncates.
+ * fraction in float32, and uint8 then adds 0.5 and truncates. With attr.rounds_once, a weight is
+ * the nearest to the true position, and else it is TFLite's.
  */
 struct npu_resize_taps {
 	int32_t lower, upper;

@@ -186,13 +186,18 @@ static int integer_mean(const struct npu_node *node, struct npu_operation op, in
 	return result == NPU_STAYS_FLOAT ? npu_integer_mean_of_function(node, &op, target) : result;
 }
 
-/* Its results are among its input's values, so it works in that encoding. */
+/*
+ * Its results are among its input's values, so it works in that encoding. An activation's bounds
+ * other than 0 may lie between those values, and then it works in the target's.
+ */
 static int integer_selection(const struct npu_node *node, const struct npu_operation *op,
 			     int target)
 {
-	const int data = byte_source(node, op->inputs[0]);
 	const int indexes = op->input_count > 1 ? (int)op->inputs[1] : NPU_NEW_OPERAND;
+	int data = byte_source(node, op->inputs[0]);
 
+	if (op->attr.activation > NPU_ACTIVATION_RELU)
+		data = npu_requantize(node, data, target);
 	return npu_requantize(node,
 			      npu_expand_list(node, op->type, &op->attr, NPU_NEW_OPERAND,
 					      (const int[]){ data, indexes }, op->input_count),
@@ -207,6 +212,7 @@ static int integer_blend(const struct npu_node *node, struct npu_operation op, i
 	void *ones;
 	int filter;
 
+	op.attr.rounds_once = op.type == NPU_OP_RESIZE_BILINEAR;
 	if (data < 0 || npu_operand_same_encoding(operand_at(node, data), operand_at(node, target)))
 		return npu_expand(node, op.type, &op.attr, NPU_NEW_OPERAND, data);
 	if (op.type != NPU_OP_AVERAGE_POOL_2D || y->before > 0 || y->after > 0 || x->before > 0 ||
