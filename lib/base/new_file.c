@@ -56,7 +56,7 @@ int npu_new_file_open(struct npu_new_file *file, const char *path, struct npu_di
 	int fd = -1, err;
 
 	*file = (struct npu_new_file){ .in_place = exists && !S_ISREG(old.st_mode) };
-	/* Through a symbolic link, replace the target and not the link. */
+	/* Through a symbolic link, replace the target. A link that has none is itself replaced. */
 	file->path = exists && !file->in_place ? realpath(path, NULL) : strdup(path);
 	if (file->path)
 		fd = file->in_place ? open(path, O_WRONLY | O_CLOEXEC) : open_temporary(file);

@@ -422,7 +422,10 @@ DEFINE(SPARSE_TO_DENSE,
 
 static int infer_bucketize(struct npu_node *node)
 {
-	return npu_need_type(node, true, 0, NPU_DTYPE_INT32) ?: npu_need_type(node, false, 1, NPU_DTYPE_FLOAT32) ?: npu_infer_same_shape(node);
+	int err = npu_need_type(node, true, 0, NPU_DTYPE_INT32);
+
+	err = err ?: npu_need_type(node, false, 1, NPU_DTYPE_FLOAT32);
+	return err ?: npu_infer_same_shape(node);
 }
 
 /* The boundaries rise, and each result is the number of them that are not above the value. */

@@ -100,7 +100,7 @@ DEFINE(RNN,
        FORMS(FORM(TENSOR(0), TENSOR(1), TENSOR(2), TENSOR(3), TENSOR(4), SCALAR(ACTIVATION))),
        .kinds = NPU_KIND(FLOAT32), .infer = infer_rnn, .run = run_rnn);
 
-/* The inputs are x, feature weights, time weights, bias and state; count is the rank. */
+/* The inputs are x, feature weights, time weights, bias and state. */
 static int infer_svdf(struct npu_node *node)
 {
 	int32_t batch = npu_input(node, 0)->shape.dims[0],

@@ -129,10 +129,8 @@ DEFINE(BROADCAST_ARGS, INPUTS(PARAMETER("shape_a"), PARAMETER("shape_b")),
 /* The value is input 0, and the shape input 1. */
 static int infer_fill(struct npu_node *node)
 {
-	int err = npu_resolve_shape(node, 1);
+	int err = npu_resolve_shape(node, 1) ?: npu_need_scalar(node, 0);
 
-	if (!err && npu_shape_elements(&npu_input(node, 0)->shape) != 1)
-		err = npu_need_shape(node, 0, (struct npu_shape){ 0 });
 	npu_output(node, 0)->shape = node->attr->shape;
 	return err;
 }
@@ -193,9 +191,10 @@ static int infer_range(struct npu_node *node)
 
 	for (uint32_t slot = 0; slot < 3; slot++) {
 		const struct npu_operand *input = npu_input(node, slot);
+		const int err = npu_need_scalar(node, slot);
 
-		if (npu_shape_elements(&input->shape) != 1)
-			return npu_need_shape(node, slot, (struct npu_shape){ 0 });
+		if (err)
+			return err;
 		if (!input->data)
 			return npu_diag_fail(
 				node->diag, -EAGAIN,

@@ -65,7 +65,7 @@ int npu_check_totals(const struct npu_graph *graph, struct npu_diag *diag);
 /* Drops what no output depends on, from a graph that is in order, and links its operands anew. */
 int npu_sweep(struct npu_graph *graph, struct npu_diag *diag);
 
-/* Of a source graph: whether it quantises floats to 8 bits. */
+/* Of a source graph: whether it quantises floats to 8 or 16 bits. */
 bool npu_may_have_pairs(const struct npu_graph *graph);
 /* Takes a graph that has been swept, and may leave outputs that are constants. */
 int npu_fuse_pairs(const struct npu_node *node);
