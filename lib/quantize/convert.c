@@ -191,6 +191,10 @@ static int add_operation(struct rewriter *r, const struct npu_operation *old)
 
 	op.inputs = r->inputs;
 	op.outputs = r->outputs;
+	/* TFLite's integer positions would drift away from those of the float layer. */
+	if (op.type == NPU_OP_RESIZE_BILINEAR &&
+	    r->quantized->operands[op.inputs[0]].type != npu_operation_input(r->old, old, 0)->type)
+		op.attr.rounds_once = true;
 	return npu_graph_add_operation(r->quantized, &op, r->diag);
 }
 

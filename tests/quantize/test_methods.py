@@ -66,6 +66,18 @@ class EightBitsTest(QuantizeCase):
         self.verdict(model, samples)
         self.assertLess(self.figures(model, samples)["largest_difference"], 1)
 
+    def test_a_resize_does_not_drift(self):
+        net = Net()
+        x = net.project(net.source(1, 4, 100, 8), net.weights(8, 8))
+        x = net.apply("RESIZE_BILINEAR", x, net.constant([4, 300]), shape=[1, 4, 300, 8])
+        model, samples = (
+            self.store(net, net.project(x, net.weights(8, 8))),
+            self.normal(8, 4, 100, 8),
+        )
+        layers = self.verdict(model, samples, "--plain")["layers"]
+        self.assertEqual([layer["reads"] for layer in layers], ["int8"] * 3)
+        self.assertGreater(self.figures(model, samples)["cosine"], 0.9995)
+
     def test_features_of_any_sizes_keep_their_bits(self):
         net, sizes = Net(), np.geomspace(1e-3, 1e5, 16)
         model = self.store(net, net.project(net.source(1, 16), net.weights(16, 16) / sizes))

@@ -445,6 +445,7 @@ static void make_resize(struct generator *generator, struct draft *draft)
 		one_in(generator, 2) ? NPU_OP_RESIZE_BILINEAR : NPU_OP_RESIZE_NEAREST_NEIGHBOR;
 	attr->align_corners = one_in(generator, 3);
 	attr->half_pixel_centers = !attr->align_corners && one_in(generator, 2);
+	attr->rounds_once = dims[1] % 2;
 	for (int axis = 1; axis <= 2; axis++) {
 		int32_t factor = 1 << generator_between(generator, 0, 2);
 
