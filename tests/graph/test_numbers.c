@@ -121,6 +121,19 @@ static void test_empty_tensors(void **state)
 	expect_output("", 0, NPU_SHAPE(2, 1), FLOATS(7, 7));
 }
 
+static void test_an_imaginary_padding_is_not_zero(void **state)
+{
+	const struct encoding complex = PLAIN(COMPLEX64);
+	uint32_t x;
+
+	begin();
+	x = add_tensor(complex, NPU_SHAPE(1));
+	end(x,
+	    apply(NPU_OP_PAD, complex, LIST(x, add_constant(complex, NPU_SHAPE(1), FLOATS(0, 3)))));
+	last_attributes()->after[0] = 1;
+	expect_output(FLOATS(1, 2), 0, NPU_SHAPE(2), FLOATS(1, 2, 0, 3));
+}
+
 static void test_every_integer_type_saturates(void **state)
 {
 	const float wild[] = { NAN, -NAN, INFINITY, -INFINITY, 3e38F, -3e38F };
@@ -362,6 +375,7 @@ int main(void)
 		cmocka_unit_test(test_integer_division),
 		cmocka_unit_test(test_indexes_out_of_range),
 		cmocka_unit_test(test_empty_tensors),
+		cmocka_unit_test(test_an_imaginary_padding_is_not_zero),
 		cmocka_unit_test(test_every_integer_type_saturates),
 		cmocka_unit_test(test_saturation_does_not_depend_on_the_position),
 		cmocka_unit_test(test_quantized_functions_outside_their_domain),

@@ -1,6 +1,5 @@
 // SPDX-License-Identifier: MIT
-/* A float layer that is fused with its DEQUANTIZE and QUANTIZE stays within a step of the floats.
- */
+/* A float layer that is fused with its DEQUANTIZE and QUANTIZE stays within a step. */
 #include "tests/support/graph.h"
 
 #define REAL PLAIN(FLOAT32)

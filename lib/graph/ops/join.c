@@ -200,7 +200,7 @@ static int simplify_pad(struct npu_node *node)
 	if (npu_shape_equal(&npu_input(node, 0)->shape, &output->shape))
 		return npu_replaced(npu_admit_reshape(node, (int)node->op->inputs[0], output->shape,
 						      (int)node->op->outputs[0]));
-	if (value && value->data &&
+	if (value && value->data && value->type != NPU_DTYPE_COMPLEX64 &&
 	    npu_element_load(value->type, value->data, 0) == output->quant.zero_point) {
 		node->op->inputs[1] = NPU_NONE;
 		return 0;

@@ -15,7 +15,7 @@ int npu_infer_along_axis(struct npu_node *node)
 	return npu_resolve_axis(node, &node->attr->axis, npu_input(node, 0)->shape.rank);
 }
 
-int npu_run_lines(const struct npu_call *call, npu_line_fn *function)
+int npu_run_lines(const struct npu_call *call, npu_normalize_fn *function)
 {
 	struct npu_lines lines = npu_lines_along(&npu_input(call, 0)->shape, call->op->attr.axis);
 
