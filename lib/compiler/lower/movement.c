@@ -241,6 +241,11 @@ static bool check_concatenation(const struct npu_lowering *lowering)
 	       npu_check_bytes(lowering, lowering->output);
 }
 
+static struct npu_storage *storage_of_input(struct npu_lowering *lowering, uint32_t slot)
+{
+	return npu_storage_of(lowering, npu_operation_input(lowering->graph, lowering->op, slot));
+}
+
 /* Whole inputs that follow each other in a tensor bound for DRAM are written straight there. */
 static bool adopt_inputs(struct npu_lowering *lowering)
 {
@@ -255,8 +260,7 @@ static bool adopt_inputs(struct npu_lowering *lowering)
 	     lowering->output->shape.rank > 3))
 		return false;
 	for (; adopted < op->input_count; adopted++) {
-		struct npu_storage *piece =
-			npu_storage_of(lowering, npu_operation_input(lowering->graph, op, adopted));
+		struct npu_storage *piece = storage_of_input(lowering, adopted);
 
 		if (piece->home != NPU_HOME_SCRATCH || piece->parent)
 			break;
@@ -266,9 +270,13 @@ static bool adopt_inputs(struct npu_lowering *lowering)
 	}
 	if (adopted == op->input_count)
 		return true;
-	while (adopted--)
-		npu_storage_of(lowering, npu_operation_input(lowering->graph, op, adopted))
-			->parent = NULL;
+	/* A RESHAPE may yet bind one of them to an operand, where its offset would count. */
+	while (adopted--) {
+		struct npu_storage *piece = storage_of_input(lowering, adopted);
+
+		piece->parent = NULL;
+		piece->offset = 0;
+	}
 	return false;
 }
 

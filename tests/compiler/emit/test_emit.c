@@ -121,6 +121,33 @@ static void a_job_ends_when_its_regions_run_out(void)
 	assert_int_equal(compiler.steps.count, 3);
 }
 
+/* The graph's input cannot be written in place, so the concatenation has to copy all three. */
+static void a_copied_piece_of_a_concatenation_can_be_an_output(void)
+{
+	uint32_t x, first, second, whole, flat;
+	struct replay_totals totals;
+
+	begin();
+	x = add_tensor(HALVES, NPU_SHAPE(1, 4, 4, 16));
+	first = add_pool(x, 2, 1);
+	second = add_pool(x, 3, 1);
+	whole = apply(NPU_OP_CONCATENATION, HALVES, LIST(first, second, x));
+	last_attributes()->axis = 0;
+	flat = apply(NPU_OP_RESHAPE, HALVES, LIST(second));
+	last_attributes()->shape = NPU_SHAPE(256);
+	assert_ok(finish(LIST(x), LIST(whole, flat)));
+	lower_graph(targets[0]);
+	split_and_analyze();
+	totals = emit_and_replay();
+	for (uint32_t i = 0; i < compiler.steps.items->binding_count; i++) {
+		const struct npu_binding *binding = &compiler.steps.items->bindings[i];
+		const struct npu_operand *operand = &compiler.graph->operands[binding->operand];
+
+		assert_int_equal(totals.written[MEMORY_REGIONS + NPU_REGION_OPERANDS + i],
+				 operand->is_output ? npu_operand_bytes(operand) : 0);
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -131,6 +158,7 @@ int main(void)
 		STAGE_TEST(weights_that_overflow_the_ring_wait_for_their_place),
 		STAGE_TEST(parked_weights_take_only_idle_memory),
 		STAGE_TEST(a_job_ends_when_its_regions_run_out),
+		STAGE_TEST(a_copied_piece_of_a_concatenation_can_be_an_output),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
