@@ -49,10 +49,13 @@ struct npu_arithmetic {
 	 * other.
 	 */
 	bool adds;
-	bool pools; /* the larger of the two takes the place of their sum, and B is the output */
-	/* A routine that pools takes the maximum of each window first. */
 	bool sum_is_b;
 	int32_t sum_zero_point;
+	/*
+	 * With adds, the larger of the two takes the place of their sum, and B is the output. A
+	 * routine that pools takes the maximum of each window first.
+	 */
+	bool pools;
 
 	/*
 	 * The array multiplies bytes, so a sum of 16-bit values has two parts, or four. Those of a

@@ -17,7 +17,12 @@
 #define NPU_TABLE_BYTES 256
 /* Of a layer's output, times the maps that it reads. The compiler has a table of that size. */
 #define NPU_MAX_ROWS (1 << 22)
+/* What the fields of a command hold. */
 #define NPU_MAX_DRAM_STRIDE (1 << 26)
+#define NPU_MAX_TURNS 65536 /* of a loop */
+#define NPU_MAX_ROW_STEP 4095
+/* Of the bus's rate. The plan is made without knowing the board, which may be fast or slow. */
+#define NPU_BUS_SHARE 0.55
 
 enum npu_home {
 	NPU_HOME_SCRATCH,

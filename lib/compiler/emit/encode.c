@@ -12,10 +12,7 @@
 #include "compiler/emit/routine.h"
 #include "compiler/emit/shuffle.h"
 
-#define COMMAND_WORST_CYCLES 200
-#define MAX_COUNT 65536
 #define MAX_ROW_BYTES (1 << 20)
-#define MAX_ROW_STEP 4095
 #define MAX_ROW_REACH 65536
 
 bool npu_part_is_encodable(const struct npu_part *part)
@@ -25,8 +22,8 @@ bool npu_part_is_encodable(const struct npu_part *part)
 			 (int64_t)(npu_part_window_columns(part) - part->x.taps) * part->x.tap_step;
 	int64_t channels = (int64_t)part->channels * (npu_part_is_flat(part) ? part->x.count : 1);
 
-	return reach <= MAX_COUNT && part->x.count <= MAX_COUNT &&
-	       channels << part->arithmetic->joins <= MAX_COUNT &&
+	return reach <= NPU_MAX_TURNS && part->x.count <= NPU_MAX_TURNS &&
+	       channels << part->arithmetic->joins <= NPU_MAX_TURNS &&
 	       (reach + offset + npu_part_cell_pixels(part)) * part->a.pixel_bytes < MAX_ROW_BYTES;
 }
 
@@ -126,7 +123,7 @@ static uint64_t worst_cycles(const struct npu_part *part, int32_t rows, int32_t 
 			     const struct npu_target *target)
 {
 	return (npu_part_worst_row_cycles(part, target) * rows + npu_part_vectors(part)) * tiles +
-	       COMMAND_WORST_CYCLES +
+	       NPU_COMMAND_WORST_CYCLES +
 	       (part->arithmetic->routine ? NPU_MAX_LAPS * NPU_LAP_CYCLES : 0);
 }
 
@@ -434,8 +431,9 @@ static void encode_image(struct npu_stream *stream, const struct npu_part *part,
 
 		y.count = MIN(y.count, rows_until_wrap(part->out.map, y.out, y.out_step));
 		y.count = MIN(y.count, rows_until_wrap(part->b.map, y.b, y.b_step));
-		y.count = MIN(y.count,
-			      y.in_step > MAX_ROW_STEP ? 1 : MAX_ROW_REACH / 2 / MAX(y.in_step, 1));
+		y.count = MIN(y.count, y.in_step > NPU_MAX_ROW_STEP
+					       ? 1
+					       : MAX_ROW_REACH / 2 / MAX(y.in_step, 1));
 		if (y.count == 1 && npu_part_pairs_halves(part, &stream->compiler->target))
 			encode_lone_row(stream, part, &y, portion);
 		else

@@ -6,6 +6,8 @@
 #include "compiler/emit/emit.h"
 #include "compiler/emit/stream.h"
 
+#define NPU_COMMAND_WORST_CYCLES 200 /* beyond those of its loops */
+
 struct npu_portion {
 	int32_t first_row, end_row; /* of the layer's output */
 	int32_t first_tile, tiles;  /* of the part */

@@ -5,7 +5,6 @@
  */
 #include "compiler/emit/shuffle.h"
 
-#define COMMAND_WORST_CYCLES 200
 #define ADDRESS_MASK ((1 << 20) - 1)
 
 /* One command: some turns of the y axis, and of each block some of the rows. */
@@ -38,7 +37,7 @@ static bool next_share(const struct npu_part *part, int32_t *next, int32_t end, 
 static uint64_t worst_cycles(const struct npu_part *part, const struct share *share)
 {
 	return npu_shuffle_cycles(part->shuffle) * share->turns + part->shuffle->tiles.size +
-	       COMMAND_WORST_CYCLES;
+	       NPU_COMMAND_WORST_CYCLES;
 }
 
 uint64_t npu_shuffle_worst_cycles(const struct npu_part *part, const struct npu_portion *portion)

@@ -8,7 +8,6 @@
 
 #define EVEN_CHANNELS 32
 #define PART_CYCLES_A_ROW 16.0 /* what a second part adds in commands */
-#define LOADED_SHARE 0.55      /* of the bus, as the scheduler takes it */
 
 static int32_t widest_tile(const struct npu_part *part, const struct npu_target *target,
 			   int32_t group_bits)
@@ -40,7 +39,7 @@ double npu_part_cost(const struct npu_part *part, const struct npu_target *targe
 {
 	double rows = npu_part_tile_rows(part), tiles = npu_part_tiles(part, target);
 	double row_cycles =
-		npu_target_row_weights(target) / (npu_target_read_bytes(target) * LOADED_SHARE);
+		npu_target_row_weights(target) / (npu_target_read_bytes(target) * NPU_BUS_SHARE);
 	double bytes = (double)part->images * part->y.count * part->x.count *
 		       (npu_part_input_bytes(part) + npu_part_output_bytes(part));
 	double rounds = ceil(bytes / target->activation_bytes);

@@ -17,7 +17,6 @@
 #define SHORTEST_RUN 32 /* a shorter one costs as much, and so a gap this long is read too */
 #define TRANSFER_CYCLES 40
 #define TRIP_CYCLES 400 /* to DRAM and back, beyond the bytes */
-#define RECENT_LAYERS 64
 
 enum {
 	INPUT,
@@ -405,17 +404,6 @@ static void add_tiles(struct npu_lowering *lowering, const struct side sides[2],
 	for (int i = 0; i < move.rank; i++)
 		if (move.loops[i].size % plan.turns[i])
 			add_tiles(lowering, sides, npu_move_trim(&move, i, plan.turns[i]));
-}
-
-int32_t npu_rows_on_chip(const struct npu_lowering *lowering, const struct npu_storage *storage)
-{
-	const npu_layer_list *layers = &lowering->segment->layers;
-
-	for (size_t at = layers->count; at > 0 && layers->count - at < RECENT_LAYERS; at--)
-		NPU_FOR_EACH(map, &storage->dense_maps)
-			if (layers->items[at - 1]->output == *map)
-				return (*map)->rows;
-	return 0;
 }
 
 void npu_gather(struct npu_lowering *lowering, struct npu_storage *from,

@@ -122,6 +122,17 @@ struct npu_layer **npu_find_recent_layer(const struct npu_lowering *lowering,
 	return NULL;
 }
 
+int32_t npu_rows_on_chip(const struct npu_lowering *lowering, const struct npu_storage *storage)
+{
+	const npu_layer_list *layers = &lowering->segment->layers;
+
+	for (size_t at = layers->count; at > 0 && layers->count - at < RECENT_LAYERS; at--)
+		NPU_FOR_EACH(map, &storage->dense_maps)
+			if (layers->items[at - 1]->output == *map)
+				return (*map)->rows;
+	return 0;
+}
+
 static bool uses_math(const struct npu_layer *layer)
 {
 	NPU_FOR_EACH(part, &layer->parts)

@@ -105,6 +105,8 @@ struct npu_layer *npu_begin_layer(struct npu_lowering *lowering, struct npu_map 
 /* Where a layer stands among the last few of the segment, or NULL if it is further back. */
 struct npu_layer **npu_find_recent_layer(const struct npu_lowering *lowering,
 					 const struct npu_layer *layer);
+/* The rows in which a recent layer has written the whole storage, or 0. */
+int32_t npu_rows_on_chip(const struct npu_lowering *lowering, const struct npu_storage *storage);
 /* Gives each part of a layer the form that fills the engine's lanes best. */
 void npu_fill_lanes(struct npu_lowering *lowering, struct npu_layer *layer);
 /* The likely cycles of a part in that form, with its commands. */
@@ -173,8 +175,6 @@ void npu_add_max_pool(struct npu_lowering *lowering, struct npu_part part, int32
 void npu_gather(struct npu_lowering *lowering, struct npu_storage *from,
 		const struct npu_view *view, int32_t element_bytes, struct npu_storage *to,
 		int32_t output_rows);
-/* The rows in which a recent layer has written the whole storage, or 0. */
-int32_t npu_rows_on_chip(const struct npu_lowering *lowering, const struct npu_storage *storage);
 /* The rows in which the operation's result is likely to be read. */
 int32_t npu_rows_wanted(const struct npu_lowering *lowering);
 /* Reduces the pixels of each of so many images to one. */

@@ -149,8 +149,7 @@ void npu_math_end_unary(const struct npu_math_draft *math)
 
 bool npu_check_lines(const struct npu_lowering *lowering)
 {
-	return npu_check_math(lowering) && npu_check_numbers(lowering, lowering->input) &&
-	       npu_check_numbers(lowering, lowering->output) &&
+	return npu_check_unary_math(lowering) &&
 	       npu_check_limit(lowering, "the length of the axis",
 			       lowering->input->shape.dims[lowering->op->attr.axis],
 			       (int64_t)NPU_MAX_READS_OF_A_RECORD * lowering->target->math_lanes);

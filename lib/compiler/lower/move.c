@@ -13,8 +13,6 @@
 
 #define COMMAND_CYCLES 60
 #define STRIPE_BYTES 16384 /* as the scheduler tends to choose them */
-#define MAX_COUNT 65536
-#define MAX_ROW_STEP 4095
 #define MAX_TILE_STEP 255
 
 static const struct npu_dimension once = { .size = 1 };
@@ -95,7 +93,8 @@ static bool runs_are_pixels(const struct npu_move *move, int32_t step, int32_t r
 
 		*(reach < 0 ? &lowest : &highest) += reach;
 	}
-	return step >= 0 && row_bytes / pixel <= MAX_COUNT && lowest >= 0 && highest + run <= pixel;
+	return step >= 0 && row_bytes / pixel <= NPU_MAX_TURNS && lowest >= 0 &&
+	       highest + run <= pixel;
 }
 
 enum role {
@@ -114,7 +113,7 @@ static bool can_play(const struct npu_move *move, const struct npu_dimension *lo
 {
 	if (role == COPIED_ROWS)
 		return loop->to.rows && !loop->from.bytes && loop->from.rows >= 0 &&
-		       loop->from.rows <= MAX_ROW_STEP;
+		       loop->from.rows <= NPU_MAX_ROW_STEP;
 	if (role == SHUFFLED_ROWS)
 		return loop->to.rows;
 	if (role == SHUFFLED_LINES)
@@ -124,7 +123,7 @@ static bool can_play(const struct npu_move *move, const struct npu_dimension *lo
 	if (role == COPIED_COLUMNS)
 		return runs_are_pixels(move, loop->from.bytes, size, true) &&
 		       runs_are_pixels(move, loop->to.bytes, size, false) &&
-		       loop->size <= MAX_COUNT;
+		       loop->size <= NPU_MAX_TURNS;
 	return loop->size <= size &&
 	       (role == SHUFFLED_COLUMNS ||
 		(abs(loop->from.bytes) > MAX_TILE_STEP) == (role == FAR_COLUMNS));
@@ -203,8 +202,8 @@ static double copy_cycles(const struct npu_move *move, const struct npu_target *
 	int64_t bytes = npu_move_bytes(move);
 	int64_t vectors = bytes / nest.tiles.size * howmany(nest.tiles.size, target->columns);
 
-	return nest.tiles.size > MAX_COUNT ? INFINITY
-					   : (double)vectors + command_cycles(&nest, bytes);
+	return nest.tiles.size > NPU_MAX_TURNS ? INFINITY
+					       : (double)vectors + command_cycles(&nest, bytes);
 }
 
 static void add_copies(struct npu_lowering *lowering, const struct npu_move *move,
@@ -270,11 +269,12 @@ static void find_nest_of_blocks(struct command_loops *nest, const struct npu_mov
 	for (int i = 0; i < move->rank; i++)
 		others->loops[i] = npu_groups_of(move->loops[i], fit->turns[i]);
 	nest->rows = take_longest(others, SHUFFLED_ROWS, 0);
-	nest->columns = take_longest(others, FAR_COLUMNS, MAX_COUNT);
+	nest->columns = take_longest(others, FAR_COLUMNS, NPU_MAX_TURNS);
 	if (nest->columns.size == 1)
-		nest->columns = take_longest(others, SHUFFLED_COLUMNS, MAX_COUNT);
-	nest->tiles = take_longest(others, SHUFFLED_TILES, MAX_COUNT / (int32_t)target->columns);
-	nest->lines = take_longest(others, SHUFFLED_LINES, MAX_COUNT);
+		nest->columns = take_longest(others, SHUFFLED_COLUMNS, NPU_MAX_TURNS);
+	nest->tiles =
+		take_longest(others, SHUFFLED_TILES, NPU_MAX_TURNS / (int32_t)target->columns);
+	nest->lines = take_longest(others, SHUFFLED_LINES, NPU_MAX_TURNS);
 	if (nest->lines.size * count_stripes(nest, npu_move_bytes(move)) > nest->rows.size &&
 	    nest->lines.size > 1)
 		give_up_loop(others, &nest->rows);

@@ -110,9 +110,8 @@ static void reduce_tiles(struct npu_lowering *lowering, struct npu_part *part,
 	struct npu_grid tile = choose_tile(lowering, stage, *grid);
 	struct npu_part tiles = *part;
 
-	if (stage->method != NPU_METHOD_MAX) {
+	if (stage->method != NPU_METHOD_MAX)
 		stage->out = rest->a = npu_encoding_of_sums(stage, lowering->target);
-	}
 	tiles.arithmetic = stage;
 	tiles.y = tiles_axis(grid->rows, tile.rows);
 	tiles.x = tiles_axis(grid->columns, tile.columns);

@@ -26,8 +26,7 @@
 #define LOOKAHEAD_LAYERS 16
 #define SMALLEST_STRIPE 1024
 
-/* The plan is made without knowing the board, so these lie between a fast bus and a slow one. */
-#define BUS_SHARE 0.55
+/* Like NPU_BUS_SHARE, these lie between a fast bus and a slow one. */
 #define BUS_LATENCY 400.0
 #define EXPOSED_SHARE 0.3 /* of a first load or a last store, which go in slivers */
 #define COMMAND_CYCLES 44.0
@@ -378,7 +377,7 @@ void npu_schedule_choose(struct npu_schedule *schedule)
 		.target = &compiler->target,
 		.boundaries = NPU_ALLOCATE(compiler, struct boundary, count + 1),
 		.walk = npu_walk_create(schedule->segment),
-		.bytes_per_cycle = npu_target_read_bytes(&compiler->target) * BUS_SHARE,
+		.bytes_per_cycle = npu_target_read_bytes(&compiler->target) * NPU_BUS_SHARE,
 	};
 	struct npu_group *groups;
 

@@ -29,7 +29,7 @@ static void find_prices(void)
 		.target = &compiler.target,
 		.boundaries = boundaries,
 		.walk = npu_walk_create(&segment),
-		.bytes_per_cycle = npu_target_read_bytes(&compiler.target) * BUS_SHARE,
+		.bytes_per_cycle = npu_target_read_bytes(&compiler.target) * NPU_BUS_SHARE,
 	};
 	bool reached[MOST_LAYERS + 1][STATES] = { { true } };
 
