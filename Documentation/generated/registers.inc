@@ -280,7 +280,7 @@ FAULT values
      - The bus answered SLVERR or DECERR.
    * - 4
      - COMMAND
-     - An unknown opcode, or a stream that ends within a command.
+     - A command with a wrong MARK, or a stream that ends within a command.
    * - 5
      - WATCHDOG
      - The job ran for WATCHDOG cycles.
