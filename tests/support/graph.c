@@ -102,20 +102,22 @@ void runner_close(struct runner *runner)
 
 bool results_agree(const struct npu_operand *operand, const void *got, const void *want)
 {
-	size_t count = npu_shape_elements(&operand->shape);
+	/* Loading a complex element would give only its real part. */
+	const bool is_complex = operand->type == NPU_DTYPE_COMPLEX64;
+	const enum npu_dtype type = is_complex ? NPU_DTYPE_FLOAT32 : operand->type;
+	const size_t count = npu_shape_elements(&operand->shape) * (is_complex ? 2 : 1);
 	double allowed = 0;
 
 	/* A double cannot tell all of these apart. */
-	if (operand->type == NPU_DTYPE_INT64 && memcmp(got, want, count * sizeof(int64_t)) != 0)
+	if (type == NPU_DTYPE_INT64 && memcmp(got, want, count * sizeof(int64_t)) != 0)
 		return npu_diag_fail(&diag, false, "the int64 elements differ");
-	for (size_t k = 0; npu_dtype_is_float(operand->type) && k < count; k++) {
-		double size = fabs(npu_element_load(operand->type, want, k));
+	for (size_t k = 0; npu_dtype_is_float(type) && k < count; k++) {
+		double size = fabs(npu_element_load(type, want, k));
 
 		allowed = fmax(allowed, isfinite(size) ? 1e-4 * size + 1e-6 : 0);
 	}
 	for (size_t k = 0; k < count; k++) {
-		double a = npu_element_load(operand->type, got, k),
-		       b = npu_element_load(operand->type, want, k);
+		double a = npu_element_load(type, got, k), b = npu_element_load(type, want, k);
 
 		if (a == b || fabs(a - b) <= allowed || (isnan(a) && isnan(b)))
 			continue;
