@@ -68,9 +68,9 @@ static void a_fake_quant_range_overrides_calibration(void **state)
 	attr->max = 25 - 0.05F;
 	attr->bits = 8;
 	outcome = quantize_and_run(graph, NPU_QUANTIZE_INT8_OUTPUTS);
-	assert_float_equal(outcome.info.scale, 0.1, 1e-6);
-	assert_float_equal(outcome.values[0], -0.55, 0.051);
-	assert_float_equal(outcome.values[3], 2, 1e-5);
+	assert_close(outcome.info.scale, 0.1, 1e-6);
+	assert_close(outcome.values[0], -0.55, 0.051);
+	assert_close(outcome.values[3], 2, 1e-5);
 }
 
 static void a_channel_without_weights_keeps_its_bias(void **state)
@@ -84,7 +84,7 @@ static void a_channel_without_weights_keeps_its_bias(void **state)
 	add_dense(graph, 0, weights, bias);
 	outcome = quantize_and_run(graph, 0);
 	for (int i = 0; i < WIDTH; i++)
-		assert_float_equal(outcome.values[i], expected[i], 0.02);
+		assert_close(outcome.values[i], expected[i], 0.02);
 }
 
 static void boxes_do_not_drown_scores(void **state)
@@ -99,7 +99,7 @@ static void boxes_do_not_drown_scores(void **state)
 	outcome = quantize_and_run(graph, 0);
 	assert_true(outcome.last_layer_is_float);
 	for (int i = 0; i < WIDTH; i++)
-		assert_float_equal(outcome.values[i], sample[i], 0.02);
+		assert_close(outcome.values[i], sample[i], 0.02);
 }
 
 static void an_infinite_mask_stays_in_float(void **state)
@@ -114,7 +114,7 @@ static void an_infinite_mask_stays_in_float(void **state)
 	outcome = quantize_and_run(graph, 0);
 	assert_true(outcome.last_layer_is_float);
 	assert_true(isinf(outcome.values[1]));
-	assert_float_equal(outcome.values[2], sample[2], 0.02);
+	assert_close(outcome.values[2], sample[2], 0.02);
 }
 
 static void a_small_square_does_not_round_to_zero(void **state)
@@ -137,7 +137,7 @@ static void variables_and_branches_carry_over(void **state)
 			quantize_with(create_stateful_graph(), 0, branch ? opposite : sample, 3);
 
 		for (int i = 0; i < WIDTH; i++)
-			assert_float_equal(outcome.values[i], 3 * sample[i], 0.1);
+			assert_close(outcome.values[i], 3 * sample[i], 0.1);
 	}
 }
 
@@ -180,7 +180,7 @@ static void an_infinite_value_before_a_stated_range_saturates(void **state)
 	attr->bits = 8;
 	terms[1] = last(graph);
 	add_layer(graph, NPU_OP_MINIMUM, terms, 2);
-	assert_float_equal(quantize_and_run(graph, 0).values[1], 6, 1e-4);
+	assert_close(quantize_and_run(graph, 0).values[1], 6, 1e-4);
 }
 
 static void a_refused_sample_fixes_no_shape(void **state)

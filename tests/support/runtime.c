@@ -35,6 +35,14 @@ void expect_failure(int result, int error, const char *words, const char *file, 
 	diag.message[0] = 0;
 }
 
+void expect_close(double got, double want, double error, const char *file, int line)
+{
+	if (!(got >= want - error && got <= want + error)) {
+		print_error("%.9g is not within %g of %.9g\n", got, error, want);
+		_fail(file, line);
+	}
+}
+
 static size_t visit_files(const char *pattern, bool remove)
 {
 	glob_t found = { 0 };

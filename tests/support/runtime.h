@@ -28,9 +28,12 @@ extern bool has_engine;
 #define ok(call) expect_success(call, __FILE__, __LINE__)
 /* The call must give this error, with these words in its reason. */
 #define refused(call, error, words) expect_failure(call, error, words, __FILE__, __LINE__)
+/* cmocka's assert_float_equal() takes NaN and the infinities to equal any number. */
+#define assert_close(got, want, error) expect_close(got, want, error, __FILE__, __LINE__)
 
 int expect_success(int result, const char *file, int line);
 void expect_failure(int result, int error, const char *words, const char *file, int line);
+void expect_close(double got, double want, double error, const char *file, int line);
 
 /*
  * The group's fixtures. They open the device and work in a scratch folder, and then check that no
