@@ -177,8 +177,7 @@ class UseTest(DelegateTest):
         model.last = outputs[0]
         model.conv(shape).graph.outputs = [model.last.index]
         for name, kind, operand in ("LESS", "bool", 3), ("ADD", "int32", 1):
-            model.graph = table("SubGraph", tensors=[], inputs=[], outputs=[], operators=[])
-            model.model.subgraphs.append(model.graph)
+            model.next_subgraph()
             model.last, count = model.input(shape, "int8", SCALE), model.input([1], "int32")
             results = [model.tensor([1], kind)]
             model.add(

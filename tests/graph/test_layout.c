@@ -32,11 +32,6 @@ static uint32_t start(struct encoding encoding, struct npu_shape shape)
 	return input;
 }
 
-static uint32_t add_ints(int32_t count, const int32_t *values)
-{
-	return add_constant(PLAIN(INT32), NPU_SHAPE(count), values);
-}
-
 static struct npu_shape shape_of(uint32_t x)
 {
 	struct npu_graph *prepared;

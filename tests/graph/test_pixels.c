@@ -29,11 +29,6 @@ static uint32_t start(struct encoding encoding, int32_t batch, int32_t rows, int
 	return input;
 }
 
-static uint32_t add_ints(int32_t count, const int32_t *values)
-{
-	return add_constant(PLAIN(INT32), NPU_SHAPE(count), values);
-}
-
 /* A convolution or a pool, with SAME padding. */
 static uint32_t slide(enum npu_op_type type, uint32_t x, int32_t rows, int32_t columns,
 		      int32_t stride)

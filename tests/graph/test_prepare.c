@@ -10,11 +10,6 @@
 #define REAL PLAIN(FLOAT32)
 #define WHOLE PLAIN(INT32)
 
-static uint32_t add_ints(int32_t count, const int32_t *values)
-{
-	return add_constant(WHOLE, NPU_SHAPE(count), values);
-}
-
 static uint32_t reshape(uint32_t x, struct npu_shape shape)
 {
 	return apply(NPU_OP_RESHAPE, Q8, LIST(x, add_ints(shape.rank, shape.dims)));

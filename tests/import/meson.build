@@ -3,7 +3,7 @@ past_limits = executable('past-limits', 'past_limits.c', dependencies: npu_inter
 if not meson.is_cross_build()
   foreach name : ['import', 'limits']
     test(name, debian_python, depends: [npu_cli, past_limits], suite: 'import', timeout: 600,
-         args: ['-B', files('test_' + name + '.py'), meson.project_build_root()],
+         args: ['-B', files('test_' + name + '.py')],
          env: tool_environment)
   endforeach
   if import('fs').exists(meson.project_source_root() / '../shared/field/cases.tsv')

@@ -1,40 +1,25 @@
 # SPDX-License-Identifier: MIT
-"""Parts of the .tflite format that the random models lack. Usage: test_import.py BUILD"""
+"""Parts of the .tflite format that the random models lack."""
 
-import json
-import subprocess
-import sys
-import tempfile
 import unittest
-from pathlib import Path
 
 import numpy as np
 from limit_models import one_graph
 from tflite_model import Model
 from tflite_writer import Writer, table
+from tool import ToolTest
 
-NPU = Path(sys.argv.pop(1)).resolve() / "lib/cli/npu"
 
-
-class ImportTest(unittest.TestCase):
+class ImportTest(ToolTest):
     def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
+        super().setUp()
         self.file = Writer()
 
-    def run_model(self, model, *options):
-        (self.folder / "model.tflite").write_bytes(model)
-        command = [NPU, "run", "model.tflite", "-d", "cpu", "-o", ".", "--json", *options]
-        return subprocess.run(command, cwd=self.folder, capture_output=True, text=True)
-
-    def output(self, model, *options):
-        done = self.run_model(model, *options)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return np.load(self.folder / "output_0.npy").tolist()
+    def result(self, model, *options):
+        return self.output(self.write("model.tflite", model), *options).tolist()
 
     def assert_refused(self, model, cause):
-        done = self.run_model(model)
-        self.assertIn(cause, done.stderr)
-        self.assertEqual(done.returncode, 1)
+        self.refuse([cause], self.write("model.tflite", model))
 
     def handle(self, container, tensor):
         names = self.file.string(container), self.file.string(b"total")
@@ -61,7 +46,7 @@ class ImportTest(unittest.TestCase):
         main = file.subgraph([handle, handle, value, value, value], [], [4], step)
         constants = file.integers(7), file.integers(100)
         model = file.finish([main, file.subgraph([handle, handle, *constants], [], [], start)])
-        self.assertEqual(self.output(model, "--repeat", "3"), [121])
+        self.assertEqual(self.result(model, "--repeat", "3"), [121])
 
     def test_a_constant_condition_picks_its_branch(self):
         file = self.file
@@ -74,18 +59,18 @@ class ImportTest(unittest.TestCase):
         for condition, result in (b"\1", 10), (b"\0", 25):
             tensors = [file.tensor([1], "bool", condition), file.integers(5), value]
             model = file.finish([file.subgraph(tensors, [], [2], [choose]), *branches])
-            self.assertEqual(self.output(model), [result])
+            self.assertEqual(self.result(model), [result])
 
     def test_int4_has_its_first_value_in_the_low_half(self):
         constant = self.file.tensor([5], "int4", b"\x87\x1f\x03")
         model = one_graph(self.file, [self.file.tensor([1]), constant], [])
-        self.assertEqual(self.output(model), [7, -8, -1, 1, 3])
+        self.assertEqual(self.result(model), [7, -8, -1, 1, 3])
 
     def test_the_first_converters_scalar_shape(self):
         file = self.file
         tensors = [file.tensor([1]), file.integers(4), file.tensor([], "int32")]
         reshape = file.operator("RESHAPE", [1], [2], file.numbers([0]))
-        self.assertEqual(self.output(one_graph(file, tensors, [reshape])), 4)
+        self.assertEqual(self.result(one_graph(file, tensors, [reshape])), 4)
 
     def test_a_tensor_listed_twice_has_two_names(self):
         file = self.file
@@ -93,7 +78,9 @@ class ImportTest(unittest.TestCase):
         steps = [file.operator("NEG", [0], [k]) for k in (1, 2)]
         graph = file.subgraph(tensors, [0], [2, 1, 2, 0], steps)
         names = [(2, "first"), (99, "stray"), (2, "second"), (1, "third")]
-        outputs = json.loads(self.run_model(file.finish([graph], names)).stdout)["outputs"]
+        outputs = self.report("run", self.write("model.tflite", file.finish([graph], names)))[
+            "outputs"
+        ]
         self.assertEqual([port["name"] for port in outputs], ["first", "third", "second", "own"])
 
     def test_bad_tensors_are_explained(self):
@@ -131,8 +118,7 @@ class ImportTest(unittest.TestCase):
         model.add("STABLEHLO_COMPOSITE", [x], [x], options)
         # The first of these is called, and the second is not.
         for name in "STABLEHLO_SORT", "WHERE":
-            model.graph = table("SubGraph", operators=[])
-            model.model.subgraphs.append(model.graph)
+            model.next_subgraph()
             model.add(name, [], [])
         for cause in (
             "not supported: UNIQUE, custom 'Mine', custom 'FlexSave', "
@@ -144,7 +130,7 @@ class ImportTest(unittest.TestCase):
 
     def run_on(self, model, x):
         np.save(self.folder / "x.npy", np.float32(x))
-        return self.output(model, "-i", "x.npy")
+        return self.result(model, "-i", "x.npy")
 
     def test_mediapipe_transposed_convolution(self):
         model = Model()
@@ -205,7 +191,7 @@ class ImportTest(unittest.TestCase):
                 result = model.tensor([3], want.dtype.name)
                 model.add(f"STABLEHLO_{name}", inputs, [result])
                 np.save(self.folder / "x.npy", first)
-                got = self.output(model.finish(result), "-i", "x.npy")
+                got = self.result(model.finish(result), "-i", "x.npy")
                 np.testing.assert_allclose(got, want, rtol=1e-5)
 
     def test_a_window_with_an_unknown_body_is_refused(self):

@@ -1,37 +1,22 @@
 # SPDX-License-Identifier: MIT
-"""Input past each limit is refused with a message that names it. Usage: test_limits.py BUILD"""
+"""Input past each limit is refused with a message that names it."""
 
-import json
-import subprocess
-import sys
-import tempfile
 import unittest
-from pathlib import Path
 
 import limit_cases
 import limit_models
+from tool import BUILD, ToolTest
 
-BUILD = Path(sys.argv.pop(1)).resolve()
 
-
-class LimitsTest(unittest.TestCase):
-    def setUp(self):
-        self.folder = Path(self.enterContext(tempfile.TemporaryDirectory()))
-
+class LimitsTest(ToolTest):
     def run_model(self, model):
-        path = self.folder / "model.tflite"
-        path.write_bytes(model)
-        command = [BUILD / "lib/cli/npu", "run", path, "-d", "cpu", "--json"]
-        done = subprocess.run(command, capture_output=True, text=True)
-        self.assertEqual(done.returncode, 0, done.stderr)
-        return json.loads(done.stdout)
+        return self.report("run", self.write("model.tflite", model))
 
     def test_just_past_each_limit(self):
         for case in limit_cases.cases(BUILD, self.folder, far=False):
             with self.subTest(case.name):
-                done = subprocess.run(case.commands[-1], capture_output=True, text=True)
+                done = self.call(*case.commands[-1], status=1)
                 self.assertIn(case.message, done.stderr)
-                self.assertEqual(done.returncode, 1)
 
     def test_at_the_limits(self):
         for make, amount in [

@@ -80,11 +80,6 @@ def signature(key: str, inputs: dict[str, Tensor], output: Tensor, subgraph: int
     )
 
 
-def next_subgraph(model: Model) -> None:
-    model.graph = table("SubGraph", tensors=[], inputs=[], outputs=[], operators=[])
-    model.model.subgraphs.append(model.graph)
-
-
 def signatures(*keys: str) -> bytes:
     """The first adds 100, the second doubles in an IF's branch, and a third cannot run."""
     model = Model()
@@ -93,17 +88,17 @@ def signatures(*keys: str) -> bytes:
     model.graph.outputs = [y.index]
     listed = [signature(keys[0], {"x": x}, y)]
 
-    next_subgraph(model)
+    model.next_subgraph()
     model.graph.outputs = [arithmetic(model, "MUL", model.input([1, 4], "float32"), [2]).index]
 
-    next_subgraph(model)
+    model.next_subgraph()
     x, y = model.input([1, 4], "float32"), model.tensor([1, 4], "float32")
     branches = table("IfOptions", thenSubgraphIndex=1, elseSubgraphIndex=0)
     model.add("IF", [model.constant([True], "bool"), x], [y], branches)
     model.graph.outputs = [y.index]
     listed.append(signature(keys[1], {"z": x}, y, 2))
 
-    next_subgraph(model)
+    model.next_subgraph()
     x, y = model.input([1, 4], "float32"), model.tensor([1, 4], "float32")
     model.add("FlexSave", [x], [y])
     model.graph.outputs = [y.index]

@@ -11,7 +11,7 @@ from builder import MICROSOFT, Builder, move_out
 from numpy.testing import assert_allclose, assert_array_equal
 from onnx import AttributeProto, StringStringEntryProto, TensorProto, helper
 from PIL import Image
-from tool import BUILD, NPU, ToolTest
+from tool import BUILD, NPU, ToolTest, plain_build_only
 
 FIELD = Path(__file__).resolve().parents[3] / "shared/field/onnx"
 random = np.random.default_rng(1)
@@ -106,7 +106,7 @@ class ExternalData(OnnxTest):
             self.assertIn("the model's weights", done.stderr)
         self.assertEqual(weights.read_bytes(), data)
 
-    @unittest.skipIf("NPU_INSTRUMENTED" in os.environ, "Python cannot load the library")
+    @plain_build_only
     def test_bytes_alone_ask_for_the_path(self):
         self.write_model("model.onnx", "weights.bin")
         result, message = load_memory((self.folder / "model.onnx").read_bytes())

@@ -79,8 +79,7 @@ def count_down():
     model.add("WHILE", [x, ballast], [y, model.tensor(ballast.shape, "float32")], options)
     model.graph.outputs = [y.index]
     for name, operand, dtype in [("NOT_EQUAL", 0, "bool"), ("SUB", 1, "float32")]:
-        model.graph = table("SubGraph", tensors=[], inputs=[], outputs=[], operators=[])
-        model.model.subgraphs.append(model.graph)
+        model.next_subgraph()
         inputs = model.input([1], "float32"), model.constant([operand], "float32")
         model.graph.outputs = [operate(model, name, *inputs, dtype=dtype).index]
         carried = model.input(ballast.shape, "float32")

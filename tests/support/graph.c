@@ -185,6 +185,11 @@ uint32_t add_int(int32_t value)
 	return add_constant(PLAIN(INT32), SCALAR, &value);
 }
 
+uint32_t add_ints(int32_t count, const int32_t *values)
+{
+	return add_constant(PLAIN(INT32), NPU_SHAPE(count), values);
+}
+
 uint32_t add_float(float value)
 {
 	return add_constant(PLAIN(FLOAT32), SCALAR, &value);

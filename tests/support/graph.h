@@ -75,6 +75,7 @@ uint32_t add_tensor(struct encoding encoding, struct npu_shape shape);
 /* Copies the data. With none, the values are random. */
 uint32_t add_constant(struct encoding encoding, struct npu_shape shape, const void *data);
 uint32_t add_int(int32_t value);
+uint32_t add_ints(int32_t count, const int32_t *values);
 uint32_t add_float(float value);
 /* Of unknown shape. */
 uint32_t add_result(struct encoding encoding);

@@ -34,10 +34,15 @@ class Tensor:
 
 class Model:
     def __init__(self) -> None:
-        self.graph = table("SubGraph", tensors=[], inputs=[], outputs=[], operators=[])
         self.model = table(
-            "Model", version=3, operatorCodes=[], subgraphs=[self.graph], buffers=[table("Buffer")]
+            "Model", version=3, operatorCodes=[], subgraphs=[], buffers=[table("Buffer")]
         )
+        self.next_subgraph()
+
+    def next_subgraph(self) -> None:
+        """Tensors and operators go into a new subgraph from now on."""
+        self.graph = table("SubGraph", tensors=[], inputs=[], outputs=[], operators=[])
+        self.model.subgraphs.append(self.graph)
 
     def tensor(
         self, shape: Sequence[int], dtype: str, scale: Any = 0, zero: int = 0, axis: int = 0
