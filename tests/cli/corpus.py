@@ -37,13 +37,16 @@ def difference(got: Any, want: Any, tolerance: float) -> str | None:
 
 def check(model: Path, case: Path, device: str) -> tuple[bool, str]:
     tolerance = DYNAMIC_RANGE_TOLERANCE if "dynrange" in case.parent.name else FLOAT_TOLERANCE
+    outputs = numbered(case, "output")
+    if not outputs:
+        return False, "it has no output to compare with"
     inputs = [f"--input={path}" for path in numbered(case, "input")]
     with tempfile.TemporaryDirectory() as folder:
         command = [str(NPU), "run", str(model), *inputs, "-d", device, "-o", folder, "--json"]
         done = subprocess.run(command, capture_output=True, text=True)
         if done.returncode:
             return False, done.stderr.strip() or f"status {done.returncode}"
-        for want in numbered(case, "output"):
+        for want in outputs:
             problem = difference(np.load(Path(folder, want.name)), np.load(want), tolerance)
             if problem:
                 return False, f"{want.name} {problem}"

@@ -73,7 +73,7 @@ class SharedTest(DelegateTest):
         model = (folder / "model.tflite").read_bytes()
         kernels = kernels_that_run(model, folder)
         if not kernels:
-            return
+            self.skipTest("LiteRT cannot run this model by itself")
         alone = interpreter_for(model, kernels)
         with captured_stderr() as printed:
             interpreter = delegated(model, kernels, explain=True)

@@ -70,14 +70,16 @@ class Trained(ToolTest):
         self.assert_similar(model, inputs, 0.99)
 
     def test_loading_takes_little_memory(self):
-        for model in sorted(MODELS.glob("*/[dt]*.onnx")):
-            size = sum(path.stat().st_size for path in model.parent.glob(f"{model.name}*"))
-            if size > 50e6:
-                peak = int(
-                    self.call(sys.executable, "-c", LOAD, BUILD / "lib/libnpu.so", model).stdout
-                )
-                print(f"{model.parent.name}/{model.name}: {peak * 1024 / size:.2f} times its size")
-                self.assertLess(peak * 1024, 2.5 * size)
+        sizes = {
+            model: sum(path.stat().st_size for path in model.parent.glob(f"{model.name}*"))
+            for model in sorted(MODELS.glob("*/[dt]*.onnx"))
+        }
+        large = {model: size for model, size in sizes.items() if size > 50e6}
+        self.assertTrue(large)
+        for model, size in large.items():
+            peak = int(self.call(sys.executable, "-c", LOAD, BUILD / "lib/libnpu.so", model).stdout)
+            print(f"{model.parent.name}/{model.name}: {peak * 1024 / size:.2f} times its size")
+            self.assertLess(peak * 1024, 2.5 * size)
 
     def test_quantised_models_match_onnx_runtime(self):
         for name in "qdq", "qdq_unsigned", "qlinear", "dynamic":

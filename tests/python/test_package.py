@@ -190,7 +190,7 @@ class Running(PackageTest):
 
     def test_errors_have_the_library_s_reason(self):
         self.assertEqual(self.refuses("no.tflite", libnpu.load, "no.tflite").errno, errno.ENOENT)
-        self.refuses("sim:none|none", libnpu.load, INT8_MODEL, "sim:none")
+        self.refuses("none", libnpu.load, INT8_MODEL, "sim:none")
         self.refuses("wrong shape", self.cpu.run, np.zeros(5, np.int8))
         self.refuses("wrong type", self.cpu.run, garment(0).view(np.uint8))
         self.refuses("labels.txt: .*not a", self.cpu.run, ROOT / "demo/labels.txt")

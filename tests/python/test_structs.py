@@ -26,6 +26,7 @@ def claims():
 
 class Structs(unittest.TestCase):
     def test_the_compiler_agrees(self):
+        self.assertTrue(any(claim.startswith("offsetof") for claim in claims()))
         lines = [f"#include <npu/{header.name}>" for header in HEADERS]
         lines += [f'_Static_assert({claim}, "{claim}");' for claim in claims()]
         command = ["cc", "-fsyntax-only", "-xc", "-I", ROOT / "lib/include", "-"]
