@@ -78,9 +78,8 @@ class ImportTest(ToolTest):
         steps = [file.operator("NEG", [0], [k]) for k in (1, 2)]
         graph = file.subgraph(tensors, [0], [2, 1, 2, 0], steps)
         names = [(2, "first"), (99, "stray"), (2, "second"), (1, "third")]
-        outputs = self.report("run", self.write("model.tflite", file.finish([graph], names)))[
-            "outputs"
-        ]
+        model = self.write("model.tflite", file.finish([graph], names))
+        outputs = self.report("run", model)["outputs"]
         self.assertEqual([port["name"] for port in outputs], ["first", "third", "second", "own"])
 
     def test_bad_tensors_are_explained(self):
@@ -129,7 +128,7 @@ class ImportTest(ToolTest):
             self.assert_refused(model.serialise(), cause)
 
     def run_on(self, model, x):
-        np.save(self.folder / "x.npy", np.float32(x))
+        self.save(np.float32(x), "x.npy")
         return self.result(model, "-i", "x.npy")
 
     def test_mediapipe_transposed_convolution(self):
@@ -190,7 +189,7 @@ class ImportTest(ToolTest):
                 inputs += [model.constant(each, each.dtype.name) for each in rest]
                 result = model.tensor([3], want.dtype.name)
                 model.add(f"STABLEHLO_{name}", inputs, [result])
-                np.save(self.folder / "x.npy", first)
+                self.save(first, "x.npy")
                 got = self.result(model.finish(result), "-i", "x.npy")
                 np.testing.assert_allclose(got, want, rtol=1e-5)
 
