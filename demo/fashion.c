@@ -163,6 +163,9 @@ int main(int argc, char **argv)
 	samples = read_samples(count);
 	check(npu_model_load(argv[1], &model, &diag));
 	check(npu_model_get_input(model, 0, &input, &diag));
+	if (input.type != NPU_TENSOR_FLOAT32 && input.type != NPU_TENSOR_QUANT8_ASYMM_SIGNED &&
+	    input.type != NPU_TENSOR_QUANT8_SYMM)
+		errx(1, "the model takes neither float32 nor int8");
 	reference = create_request(model, "cpu", &device);
 	request = create_request(model, argv[2], &device);
 
