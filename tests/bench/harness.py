@@ -98,7 +98,10 @@ class Bench:
                 *input_options(folder / case),
             ]
             usage = measure([*command, "-d", f"sim:{board}", "-o", outputs, "--json"])
-            for expected in numbered_files(folder / case, "output"):
+            references = numbered_files(folder / case, "output")
+            if len(references) != len(numbered_files(Path(outputs), "output")):
+                raise BenchError(f"{case} does not have a reference for each output")
+            for expected in references:
                 if not np.array_equal(np.load(expected), np.load(Path(outputs, expected.name))):
                     raise BenchError(f"{case}/{expected.name} differs from the reference")
         self.inferences[key] = Inference(json.loads(usage.stdout), usage.cpu_seconds)
