@@ -39,7 +39,7 @@ def compute(mode, index, lanes, **fields):
 async def no_unknown_reaches_a_port(dut):
     host = Host(dut)
     await host.power_on()
-    lanes = await host.read("ARRAY") & 0x3F
+    lanes = await host.read("ARRAY") & 0x1F
     first = int(cocotb.plusargs["first_mode"])
     variants = [(first, {}), (first, {"wide": 1}), (first, {"use_table": 1, "two_passes": 1})]
     variants += [(0, {"shape": 2, "vectors_last": 1, "adds": 1, "paired": 1})]
