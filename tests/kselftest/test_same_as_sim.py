@@ -31,4 +31,4 @@ for model in map(Path, sys.argv[2:]):
         cycles, outputs = run(guest, "/dev/accel/accel0", model, inputs, folder / "guest")
     print(f"{model}: {sim_cycles} cycles on sim, {cycles} in the guest", flush=True)
     assert outputs and outputs == sim_bytes
-    assert abs(cycles - sim_cycles) <= sim_cycles / 20
+    assert sim_cycles and abs(cycles - sim_cycles) <= sim_cycles / 20
