@@ -171,14 +171,16 @@ static void run_trials(uint32_t (*add)(enum npu_op_type, enum npu_dtype), enum n
 {
 	static const enum npu_dtype dtypes[] = { NPU_DTYPE_INT8, NPU_DTYPE_UINT8, NPU_DTYPE_FLOAT32,
 						 NPU_DTYPE_INT16 };
-	int compared = 0;
+	int compared[NPU_COUNT_OF(dtypes)] = { 0 };
 
 	for (int trial = 0; trial < TRIALS; trial++) {
 		begin();
 		input_count = 0;
-		compared += compare_kernels(add(type, dtypes[trial % NPU_COUNT_OF(dtypes)]));
+		compared[trial % NPU_COUNT_OF(dtypes)] +=
+			compare_kernels(add(type, dtypes[trial % NPU_COUNT_OF(dtypes)]));
 	}
-	assert_in_range(compared, TRIALS / 4, TRIALS);
+	for (size_t k = 0; k < NPU_COUNT_OF(dtypes); k++)
+		assert_in_range(compared[k], TRIALS / 16, TRIALS);
 }
 
 static void test_convolutions(void **state)

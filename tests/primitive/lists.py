@@ -65,11 +65,11 @@ def run_list(path: Path, arguments: argparse.Namespace) -> bool:
     command += [] if on_cpu else ["--alg=engine"]
     for direction, types in runs:
         command += [f"--dir={direction}", f"--cfg={types}", *problems]
-    lines = subprocess.run(command, stdout=subprocess.PIPE, text=True).stdout.splitlines()
+    done = subprocess.run(command, stdout=subprocess.PIPE, text=True)
     shrunk = sum(a != b for a, b in zip(whole, problems, strict=True))
-    summary = "\n".join(line for line in lines if ":PASSED" not in line)
+    summary = "\n".join(line for line in done.stdout.splitlines() if ":PASSED" not in line)
     print(f"{path.name}: {len(problems)} problems, {shrunk} shrunk: {summary}", flush=True)
-    return summary == f"{len(problems) * len(runs)} passed, 0 failed"
+    return done.returncode == 0 and summary == f"{len(problems) * len(runs)} passed, 0 failed"
 
 
 def main() -> None:

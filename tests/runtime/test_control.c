@@ -83,7 +83,7 @@ static void expect(struct npu_request *request, float x, float y)
 	ok(npu_request_set_input(request, 0, &x, sizeof(x), &diag));
 	ok(npu_request_set_output(request, 0, &result, sizeof(result), &diag));
 	ok(npu_request_run(request, &diag));
-	assert_float_equal(result, y, 0);
+	assert_true(result == y);
 }
 
 static void refuse(struct npu_model *model, const char *words)

@@ -12,11 +12,13 @@
 /* More than a pipe holds, and not whole pages. */
 #define COUNT 70000
 #define RACES 200
+#define CUTS 20
 
 struct shrinker {
 	int fd;
 	off_t size; /* what the kernel below cuts the file to */
 	atomic_bool stop;
+	atomic_int cuts;
 };
 
 static int shrink_and_copy(void *context, const struct npu_array *inputs, uint32_t input_count,
@@ -149,8 +151,11 @@ static void *shrink_and_grow(void *context)
 	struct shrinker *shrinker = context;
 
 	while (!shrinker->stop && !ftruncate(shrinker->fd, 0) &&
-	       !ftruncate(shrinker->fd, shrinker->size))
+	       !ftruncate(shrinker->fd, shrinker->size)) {
+		shrinker->cuts++;
 		sched_yield();
+	}
+	shrinker->stop = true;
 	return NULL;
 }
 
@@ -167,13 +172,15 @@ static void a_file_may_shrink_at_any_moment(void **state)
 	ok(npu_request_set_input_in_pool(request, 1, pool, 0, bytes, &diag));
 	ok(npu_request_set_output_in_pool(request, 0, pool, bytes, bytes, &diag));
 	assert_int_equal(pthread_create(&thread, NULL, shrink_and_grow, &shrinker), 0);
-	for (int i = 0; i < RACES; i++) {
+	/* The runs could all end before the thread has begun. */
+	for (int i = 0; !shrinker.stop && (i < RACES || shrinker.cuts < CUTS); i++) {
 		int err = npu_request_run(request, &diag);
 
 		assert_true(!err || err == -ERANGE || err == -EIO);
 	}
 	shrinker.stop = true;
 	pthread_join(thread, NULL);
+	assert_true(shrinker.cuts >= CUTS);
 	ok(npu_request_run(request, &diag));
 	npu_request_destroy(request);
 	npu_pool_destroy(pool);

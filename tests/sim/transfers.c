@@ -236,7 +236,7 @@ int main(int argc, char **argv)
 	check_rate(NPU_UNIT_LOAD, 21);
 	for (int i = 0; i < TRIALS; i++) {
 		rig.engine.dram.setup.stall_percent = i % 3 * 25;
-		check_loads(i);
+		check_loads(i + 1);
 		if (i % 3 != 2)
 			mattered += check_coded_weights(i);
 	}
