@@ -16,7 +16,7 @@ required = [
 optional = [
   [not is_disabler(onednn), 'primitive', 'agreement with oneDNN, as it or OpenMP is missing'],
   [fs.is_dir(outside / 'corpus'), 'corpus', 'outside models, as there is no ../shared/corpus'],
-  [fs.is_dir(outside / 'field/defaults'), 'inputs',
+  [fs.is_dir(outside / 'field/defaults'), ['inputs', 'runtime'],
    'files from real use, as there is no ../shared/field'],
   [fs.is_dir(outside / 'conformance'), 'conformance',
    'Android\'s cases, as there is no ../shared/conformance'],

@@ -67,7 +67,7 @@ static void convolutions_run(void **state)
 {
 	static const enum npu_direction directions[] = { NPU_FWD_B, NPU_BWD_DW, NPU_BWD_WB };
 
-	for (size_t k = 0; k < COUNT_OF(directions); k++) {
+	for (size_t k = 0; k < NPU_COUNT_OF(directions); k++) {
 		config.direction = directions[k];
 		fail_each_allocation(convolve, &diag);
 	}
@@ -183,7 +183,7 @@ static int encode_and_decode(void)
 	if (!err)
 		err = npu_conv_desc_decode(messages[3].data, messages[3].bytes, &src,
 					   &TENSOR(FLOAT32, values, 2, 2, 3), &back.desc, &diag);
-	for (size_t k = 0; k < COUNT_OF(messages); k++)
+	for (size_t k = 0; k < NPU_COUNT_OF(messages); k++)
 		free(messages[k].data);
 	return err ?: (int)heap.initial_mib + digest(back.desc.axes, sizeof(back.desc.axes)) / 2;
 }
@@ -201,7 +201,7 @@ static int use_heap(void)
 	struct npu_heap *heap;
 	int err = npu_heap_create(&sizes, &device, 1, &heap, &diag);
 
-	for (size_t k = 0; !err && k < COUNT_OF(pieces); k++)
+	for (size_t k = 0; !err && k < NPU_COUNT_OF(pieces); k++)
 		err = npu_heap_allocate(heap, 0, 400000, &pieces[k], &diag);
 	err = err ?: npu_heap_free(heap, &pieces[1], &diag);
 	if (!err)

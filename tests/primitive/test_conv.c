@@ -18,7 +18,7 @@ static int draw(int count)
 	return rand_r(&seed) % count;
 }
 
-#define ANY_OF(array) (array)[draw(COUNT_OF(array))]
+#define ANY_OF(array) (array)[draw(NPU_COUNT_OF(array))]
 
 static int open_context(void **state)
 {
@@ -261,7 +261,7 @@ static void test_large_problems(void **state)
 	static const char *const on_engine[] = { "mb6ic16oc16ih18kh1", "mb1ic2oc16ih48kh3ph1",
 						 "mb1ic1024oc160ih12kh1sh2" };
 
-	for (size_t k = 0; k < (has_engine ? COUNT_OF(on_engine) : COUNT_OF(on_cpu)); k++) {
+	for (size_t k = 0; k < (has_engine ? NPU_COUNT_OF(on_engine) : NPU_COUNT_OF(on_cpu)); k++) {
 		for (int backward = 0; backward < 2; backward++) {
 			struct npu_conv_case test;
 
@@ -289,14 +289,14 @@ static void test_any_batch_is_taken(void **state)
 	/* A 32-bit host cannot even describe such tensors. */
 	if (sizeof(size_t) < 8)
 		skip();
-	for (size_t k = 0; k < COUNT_OF(descriptors); k++) {
+	for (size_t k = 0; k < NPU_COUNT_OF(descriptors); k++) {
 		ok(npu_conv_desc_parse(descriptors[k], &config.desc, &diag));
 		for (int role = 0; role < NPU_ROLE_COUNT; role++) {
 			tensors[role] =
 				npu_conv_desc_tensor(&config.desc, role, NPU_TENSOR_FLOAT32);
 			config.tensors.of[role] = &tensors[role];
 		}
-		for (size_t d = 0; d < COUNT_OF(directions); d++) {
+		for (size_t d = 0; d < NPU_COUNT_OF(directions); d++) {
 			config.direction = directions[d];
 			ok(npu_conv_create(context, &config, &conv, &diag));
 			npu_conv_destroy(conv);
@@ -334,7 +334,9 @@ static void test_float_gradients_in_slabs(void **state)
 		"g8mb2ic8oc8ih600kh1",	       "mb2ic8oc1ih700kh1",
 	};
 
-	for (size_t k = 0; !has_engine && k < COUNT_OF(descriptors); k++) {
+	if (has_engine)
+		skip();
+	for (size_t k = 0; k < NPU_COUNT_OF(descriptors); k++) {
 		struct npu_conv_case test;
 
 		prepare(&test, descriptors[k], NPU_BWD_WB, true);
@@ -382,7 +384,7 @@ static void test_finite_differences(void **state)
 	static const char *const problems[] = { "g2ic4oc6iw9kw3sw2pw1dw1", "ic3oc2ih6kh3sh2ph1",
 						"ic2oc2id4kd2sd2pd1" };
 
-	for (size_t k = 0; k < COUNT_OF(problems); k++) {
+	for (size_t k = 0; k < NPU_COUNT_OF(problems); k++) {
 		struct npu_conv_case forward, both, bias;
 		struct npu_conv *conv;
 

@@ -5,12 +5,12 @@
  */
 #include <math.h>
 
+#include "base/count_of.h"
 #include "tests/support/runtime.h"
 
 #define MAX_INPUTS 24
 #define MAX_OUTPUTS 4
 #define MAX_BYTES 1024
-#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 struct value {
 	enum npu_type type;
@@ -27,7 +27,8 @@ struct example {
 /* clang-format off */
 #define DIMS(...) { __VA_ARGS__ }
 #define VALUE(type, dims, ...) \
-	{ type, DIMS dims, (const double[]){ __VA_ARGS__ }, COUNT_OF(((double[]){ __VA_ARGS__ })) }
+	{ type, DIMS dims, (const double[]){ __VA_ARGS__ }, \
+	  NPU_COUNT_OF(((double[]){ __VA_ARGS__ })) }
 #define REALS(dims, ...)	VALUE(NPU_TENSOR_FLOAT32, dims, __VA_ARGS__)
 #define INTS(dims, ...)		VALUE(NPU_TENSOR_INT32, dims, __VA_ARGS__)
 #define BOOLS(dims, ...)	VALUE(NPU_TENSOR_BOOL8, dims, __VA_ARGS__)
@@ -405,17 +406,17 @@ static bool run(const struct example *example)
 
 static void test_the_examples(void **state)
 {
-	for (size_t k = 0; k < COUNT_OF(examples); k++)
+	for (size_t k = 0; k < NPU_COUNT_OF(examples); k++)
 		if (!run(&examples[k]))
 			fail_msg("%s: %s", examples[k].name, diag.message);
 }
 
 static bool has_example(const char *name)
 {
-	for (size_t k = 0; k < COUNT_OF(examples); k++)
+	for (size_t k = 0; k < NPU_COUNT_OF(examples); k++)
 		if (!strcmp(examples[k].name, name))
 			return true;
-	for (size_t k = 0; k < COUNT_OF(elsewhere); k++)
+	for (size_t k = 0; k < NPU_COUNT_OF(elsewhere); k++)
 		if (!strcmp(elsewhere[k], name))
 			return true;
 	return false;
@@ -427,8 +428,8 @@ static bool runs_element_wise(const char *name)
 	const struct value tensors[] = { REALS((2), 1, 2), INTS((2), 1, 2), BOOLS((2), 1) };
 	const struct value results[] = { REALS((2), NAN), INTS((2), NAN), BOOLS((2), NAN) };
 
-	for (size_t in = 0; in < COUNT_OF(tensors); in++)
-		for (size_t out = 0; out < COUNT_OF(results); out++)
+	for (size_t in = 0; in < NPU_COUNT_OF(tensors); in++)
+		for (size_t out = 0; out < NPU_COUNT_OF(results); out++)
 			if (run(&(struct example){ name, { tensors[in] }, { results[out] } }) ||
 			    run(&(struct example){
 				    name, { tensors[in], tensors[in] }, { results[out] } }))
@@ -454,7 +455,7 @@ static void test_every_listed_name_runs(void **state)
 
 static void test_every_example_is_listed(void **state)
 {
-	for (size_t k = 0; k < COUNT_OF(examples); k++) {
+	for (size_t k = 0; k < NPU_COUNT_OF(examples); k++) {
 		uint32_t listed = 0;
 
 		for (uint32_t index = 0; npu_operation_name(index); index++)

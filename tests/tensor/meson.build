@@ -4,7 +4,7 @@ foreach name : ['layout', 'steps', 'formats', 'memory', 'pools']
   foreach device : name in ['memory', 'pools'] ? runtime_devices : ['cpu']
     test('tensor @0@ on @1@'.format(name, device), program,
          env: {'LIB_FOLDER': meson.project_source_root() / 'lib', 'NPU_DEVICE': device},
-         workdir: meson.current_build_dir(), depends: device == 'sim' ? sim_targets : [],
+         depends: device == 'sim' ? sim_targets : [],
          suite: 'tensor', timeout: 600)
   endforeach
 endforeach

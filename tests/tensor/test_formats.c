@@ -31,7 +31,7 @@ static void test_descriptors(void **state)
 	char text[NPU_CONV_TEXT_BYTES];
 	struct npu_conv_desc desc, again;
 
-	for (size_t k = 0; k < COUNT_OF(cases); k++) {
+	for (size_t k = 0; k < NPU_COUNT_OF(cases); k++) {
 		ok(npu_conv_desc_parse(cases[k][0], &desc, &diag));
 		ok(npu_conv_desc_print(&desc, text, &diag));
 		assert_string_equal(text, cases[k][1]);
@@ -40,7 +40,7 @@ static void test_descriptors(void **state)
 	}
 	desc.axes[0].padding = 0;
 	refused(npu_conv_desc_print(&desc, text, &diag), ENOTSUP, "no words");
-	for (size_t k = 0; k < COUNT_OF(faults); k++)
+	for (size_t k = 0; k < NPU_COUNT_OF(faults); k++)
 		refused(npu_conv_desc_parse(faults[k][0], &desc, &diag), EINVAL, faults[k][1]);
 }
 
@@ -66,15 +66,15 @@ static void test_attributes_and_directions(void **state)
 	struct npu_attr attr;
 	float scales[16];
 
-	for (size_t k = 0; k < COUNT_OF(cases); k++) {
+	for (size_t k = 0; k < NPU_COUNT_OF(cases); k++) {
 		ok(npu_attr_parse(cases[k][0], &attr, &diag));
 		ok(npu_attr_print(&attr, text, &diag));
 		assert_string_equal(text, cases[k][1]);
 	}
-	for (size_t k = 0; k < COUNT_OF(faults); k++)
+	for (size_t k = 0; k < NPU_COUNT_OF(faults); k++)
 		refused(npu_attr_parse(faults[k][0], &attr, &diag), EINVAL, faults[k][1]);
 	ok(npu_attr_parse("oscale=per_oc", &attr, &diag));
-	npu_attr_get_scales(&attr, scales, COUNT_OF(scales));
+	npu_attr_get_scales(&attr, scales, NPU_COUNT_OF(scales));
 	assert_floats(scales, 1, 0.5F, 0.5F, 1, 0.25F, 2, 0.125F, 4, 0.0625F, 8, 0.03125F, 16, 16,
 		      32, 8, 0.0625F);
 
@@ -157,7 +157,7 @@ static void test_tensor_proto(void **state)
 	assert_decodes(
 		"singa.TensorProto", saved,
 		"shape: 1 shape: 3 data_type: kFloat32 stride: 3 stride: 1 float_data: 1 float_data: 3 float_data: 5");
-	for (size_t k = 0; k < COUNT_OF(faults); k++)
+	for (size_t k = 0; k < NPU_COUNT_OF(faults); k++)
 		refused(load_text(faults[k][0], &tensor), EINVAL, faults[k][1]);
 	refused(npu_tensor_load("absent", &tensor, &diag), ENOENT, "absent");
 }
@@ -169,7 +169,7 @@ static void test_every_type_survives_a_file(void **state)
 					       NPU_TENSOR_UINT8,   NPU_TENSOR_INT32 };
 	float values[] = { 1, 2, 3, 4, 5, 100 }, back[6];
 
-	for (size_t k = 0; k < 2 * COUNT_OF(types); k++) {
+	for (size_t k = 0; k < 2 * NPU_COUNT_OF(types); k++) {
 		struct npu_tensor stored = { types[k / 2], 3, { 1, 3, 2 }, .format = "byxf_af32" },
 				  loaded;
 
@@ -296,5 +296,5 @@ int main(void)
 		cmocka_unit_test(test_stream_executor),
 	};
 
-	return cmocka_run_group_tests(tests, NULL, NULL);
+	return cmocka_run_group_tests(tests, open_device, close_device);
 }

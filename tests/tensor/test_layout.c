@@ -14,7 +14,7 @@ enum {
 
 /* Pairs of an index and its extent, slowest first. Gives the offset, and the product in *size. */
 #define AT(...) \
-	position((const int[]){ __VA_ARGS__ }, COUNT_OF(((const int[]){ __VA_ARGS__ })), size)
+	position((const int[]){ __VA_ARGS__ }, NPU_COUNT_OF(((const int[]){ __VA_ARGS__ })), size)
 
 static int position(const int *pairs, size_t count, int *size)
 {
@@ -106,7 +106,7 @@ static void test_positions_and_round_trips(void **state)
 	struct npu_tensor plain = TENSOR(INT32, counting, B, F, Y, X);
 	const char *name;
 
-	for (size_t k = 0; k < COUNT_OF(counting); k++)
+	for (size_t k = 0; k < NPU_COUNT_OF(counting); k++)
 		counting[k] = (int32_t)k + 1;
 	for (uint32_t index = 0; (name = npu_format_name(index, NULL)); index++) {
 		struct npu_tensor stored, back;
@@ -126,7 +126,7 @@ static void test_positions_and_round_trips(void **state)
 		assert_int_equal(stored.memory.bytes, size * sizeof(*values));
 		for (int k = 0; k < size; k++)
 			used += values[k] != 0;
-		assert_int_equal(used, COUNT_OF(counting));
+		assert_int_equal(used, NPU_COUNT_OF(counting));
 		ok(npu_reorder(&stored, &back, NULL, &diag));
 		assert_memory_equal(back.memory.data, counting, sizeof(counting));
 		npu_tensor_release(&stored);
@@ -164,7 +164,7 @@ static void check_winograd_weights(const char *name)
 	int points = strstr(name, "6x3") ? 8 : 4, step = strstr(name, "s1_weights") ? 1 : 3,
 	    size = 0;
 
-	for (size_t k = 0; k < COUNT_OF(weights); k++)
+	for (size_t k = 0; k < NPU_COUNT_OF(weights); k++)
 		weights[k] = sinf((float)k);
 	ok(npu_reorder(&plain, &stored, NULL, &diag));
 	for (int n = 0; n < O * I * 3 * points; n++) {
@@ -179,7 +179,7 @@ static void check_winograd_weights(const char *name)
 	}
 	assert_int_equal(stored.memory.bytes, size * sizeof(float));
 	ok(npu_reorder(&stored, &TENSOR(FLOAT32, back, O, I, 3, 3), NULL, &diag));
-	for (size_t k = 0; k < COUNT_OF(weights); k++)
+	for (size_t k = 0; k < NPU_COUNT_OF(weights); k++)
 		assert_floats(back + k, weights[k]);
 	npu_tensor_release(&stored);
 }
@@ -331,7 +331,7 @@ static void test_bad_tensors(void **state)
 	struct npu_tensor good = TENSOR(FLOAT32, values, 2, 2, 2, 2),
 			  bad = TENSOR(FLOAT32, others, 2, 2, 2, 2);
 
-	for (size_t k = 0; k < COUNT_OF(formats); k++) {
+	for (size_t k = 0; k < NPU_COUNT_OF(formats); k++) {
 		bad.format = formats[k][0];
 		refused(npu_reorder(&good, &bad, NULL, &diag), EINVAL, formats[k][1]);
 	}

@@ -12,7 +12,7 @@ static struct npu_heap *new_heap(uint32_t initial, uint32_t maximum, uint32_t fl
 	struct npu_heap *heap;
 
 	ok(npu_device_open(NULL, &devices[2], &diag));
-	ok(npu_heap_create(&config, devices, COUNT_OF(devices), &heap, &diag));
+	ok(npu_heap_create(&config, devices, NPU_COUNT_OF(devices), &heap, &diag));
 	npu_device_close(devices[2]);
 	return heap;
 }
@@ -71,13 +71,13 @@ static void test_many_pieces(void **state)
 	struct npu_heap *heap = new_heap(1, 0, NPU_HEAP_NO_GROW);
 	struct npu_memory whole;
 
-	for (size_t k = 0; k < COUNT_OF(pieces); k++) {
+	for (size_t k = 0; k < NPU_COUNT_OF(pieces); k++) {
 		ok(npu_heap_allocate(heap, 0, 1 + k % 64, &pieces[k], &diag));
 		assert_ptr_equal(pieces[k].data, (char *)pieces[0].data + 64 * k);
 	}
 	refused(npu_heap_allocate(heap, 0, 1, &whole, &diag), ENOMEM, "may not grow");
-	for (size_t k = 0; k < COUNT_OF(pieces); k++)
-		ok(npu_heap_free(heap, &pieces[k * 7919 % COUNT_OF(pieces)], &diag));
+	for (size_t k = 0; k < NPU_COUNT_OF(pieces); k++)
+		ok(npu_heap_free(heap, &pieces[k * 7919 % NPU_COUNT_OF(pieces)], &diag));
 	ok(npu_heap_allocate(heap, 0, MIB, &whole, &diag));
 	npu_heap_destroy(heap);
 }

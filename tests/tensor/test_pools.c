@@ -89,7 +89,7 @@ static void test_a_file_may_lose_pages(void **state)
 	struct npu_pool *pool;
 
 	ok(npu_pool_from_file(fd, &pool, &diag));
-	for (size_t i = 0; i < COUNT_OF(doublings); i++) {
+	for (size_t i = 0; i < NPU_COUNT_OF(doublings); i++) {
 		for (size_t half = 0; half < 2; half++) {
 			char *lost = (char *)npu_pool_data(pool) + half * BYTES;
 
@@ -110,7 +110,7 @@ static void test_a_shared_pool_is_synced(void **state)
 
 	ok(npu_pool_create(device, 2 * BYTES, &pool, &diag));
 	close(ok(npu_pool_export(pool, &diag)));
-	for (size_t i = 0; i < COUNT_OF(doublings); i++) {
+	for (size_t i = 0; i < NPU_COUNT_OF(doublings); i++) {
 		const uint64_t before = device->ioctl_count;
 
 		check_result(pool, doublings[i]);

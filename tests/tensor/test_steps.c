@@ -27,7 +27,7 @@ static void test_activations(void **state)
 	float value[1];
 	struct npu_tensor tensor = TENSOR(FLOAT32, value, 1);
 
-	for (uint32_t k = 0; k < COUNT_OF(cases); k++) {
+	for (uint32_t k = 0; k < NPU_COUNT_OF(cases); k++) {
 		if (npu_function_name(k))
 			assert_string_equal(npu_function_name(k), cases[k].name);
 		value[0] = cases[k].input;
