@@ -5,16 +5,6 @@
 #include "tests/support/failing_allocator.h"
 #include "tests/tensor/tensors.h"
 
-/* A number that is not negative, and changes with the bytes. */
-static int digest(const void *data, size_t bytes)
-{
-	uint32_t sum = 0;
-
-	for (size_t k = 0; k < bytes; k++)
-		sum = sum * 31 + ((const uint8_t *)data)[k];
-	return (int)(sum >> 1);
-}
-
 static struct npu_conv_config config;
 static struct npu_context_options options;
 

@@ -18,11 +18,6 @@
 static const char *path;
 static struct npu_model *subject;
 
-static int digest(const void *data, size_t bytes)
-{
-	return (int)(npu_digest_of(data, bytes).words[0] % INT32_MAX);
-}
-
 static int digest_output(const struct npu_request *request)
 {
 	struct npu_array output;

@@ -5,6 +5,14 @@
 
 #include <npu/diag.h>
 
+#include "runtime/stored.h"
+
+/* A number that is not negative, and changes with the bytes. */
+static inline int digest(const void *data, size_t bytes)
+{
+	return (int)(npu_digest_of(data, bytes).words[0] % INT32_MAX);
+}
+
 /* By this thread so far. */
 long count_allocations(void);
 
