@@ -217,6 +217,16 @@ static void test_broadcasting(void **state)
 	expect("CONV_2D REDUCE_MAX ADD", to_nhwc(y));
 }
 
+static void test_slopes_stay_on_the_last_axis(void **state)
+{
+	const uint32_t x = start_nchw(Q8);
+
+	expect("CONV_2D PRELU",
+	       to_nhwc(binary(NPU_OP_PRELU, x, add_constant(data, NPU_SHAPE(4, 1, 1), NULL))));
+	expect("CONV_2D TRANSPOSE PRELU TRANSPOSE",
+	       to_nhwc(binary(NPU_OP_PRELU, x, add_constant(data, NPU_SHAPE(6), NULL))));
+}
+
 static void test_operations_with_axes(void **state)
 {
 	uint32_t x = start_nchw(Q8), y;
@@ -537,6 +547,7 @@ int main(void)
 		cmocka_unit_test(test_patterns_fire_once_the_transposes_are_gone),
 		cmocka_unit_test(test_chains_and_repeats),
 		cmocka_unit_test(test_broadcasting),
+		cmocka_unit_test(test_slopes_stay_on_the_last_axis),
 		cmocka_unit_test(test_operations_with_axes),
 		cmocka_unit_test(test_reductions),
 		cmocka_unit_test(test_reshapes),

@@ -49,7 +49,8 @@ static void place_ports(struct trial *trial)
 		trial->offsets[port] =
 			trial->pool_bytes + generator_between(&trial->generator, 1, 200);
 		trial->offsets[port] -= trial->offsets[port] % npu_dtype_size(operand->type);
-		trial->pool_bytes = trial->offsets[port] + npu_operand_bytes(operand) + 4;
+		trial->pool_bytes =
+			trial->offsets[port] + npu_operand_bytes(operand) + sizeof(int64_t);
 	}
 }
 

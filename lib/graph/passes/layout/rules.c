@@ -198,6 +198,18 @@ static bool spreads_lines(const struct npu_operation *op, const struct npu_opera
 	return layout->axes[last] != op->attr.axis;
 }
 
+/* The engine takes a PRELU's slopes only along the last axis, so those stay there. */
+static bool moves_slopes(const struct npu_graph *graph, const struct npu_operation *op,
+			 const struct npu_layout *layout)
+{
+	const struct npu_operand *slopes =
+		op->type == NPU_OP_PRELU ? npu_operation_input(graph, op, 1) : NULL;
+
+	return slopes && npu_operand_is_quantized(slopes) && npu_layout_governs(graph, op, 1) &&
+	       npu_shape_product(&slopes->shape, 0, slopes->shape.rank - 1) == 1 &&
+	       layout->axes[layout->rank - 1] != layout->rank - 1;
+}
+
 bool npu_layout_carry(struct npu_layouts *pass, const struct npu_operation *op, uint32_t slot,
 		      const struct npu_layout *layout, struct npu_layout_operation *found)
 {
@@ -220,7 +232,7 @@ bool npu_layout_carry(struct npu_layouts *pass, const struct npu_operation *op, 
 	found->input = found->output = *layout;
 	switch (rule) {
 	case BROADCASTS:
-		return layout->rank == output->shape.rank;
+		return layout->rank == output->shape.rank && !moves_slopes(graph, op, layout);
 	case DROPS_AXIS:
 		found->output = npu_layout_without(layout, 1U << op->attr.axis);
 		return !backwards;
