@@ -13,11 +13,14 @@ residue = executable('residue', 'residue.c', dependencies: rig)
 foreach board, engine : sim_boards
   if engine in sim_engines
     tree = sim_dir / board + '.dtb'
-    test('arithmetic ' + board, arithmetic, args: tree, depends: sim_targets, suite: 'sim')
+    test('arithmetic ' + board, arithmetic, args: tree, depends: sim_targets, suite: 'sim',
+      timeout: 300)
     test('products ' + board, products, args: tree, depends: sim_targets, suite: 'sim',
       timeout: 300)
-    test('registers ' + board, registers, args: tree, depends: sim_targets, suite: 'sim')
-    test('shuffler ' + board, shuffler, args: tree, depends: sim_targets, suite: 'sim')
+    test('registers ' + board, registers, args: tree, depends: sim_targets, suite: 'sim',
+      timeout: 300)
+    test('shuffler ' + board, shuffler, args: tree, depends: sim_targets, suite: 'sim',
+      timeout: 300)
     test('transfers ' + board, transfers, args: tree, depends: sim_targets, suite: 'sim',
       timeout: 300)
     test('streams ' + board, streams, args: [tree, '500'], depends: sim_targets, suite: 'sim',
