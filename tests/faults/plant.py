@@ -13,6 +13,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 PARTS = tomllib.loads(Path(__file__).with_name("faults.toml").read_text())
+# Most faults show on the default engine, so the others are built only for those that survive.
+ROUNDS = ["256", "64,pynq-z2", "ultra96,kv260"]
 
 
 def copy_project(copy: Path) -> None:
@@ -25,9 +27,8 @@ def copy_project(copy: Path) -> None:
 
 @functools.cache
 def prepare_build(copy: Path, engines: str) -> str:
-    build = f"build-{engines or 'all'}"
-    options = [f"-Dsim_engines={engines}"] if engines else []
-    command = ["meson", "setup", build, *options]
+    build = "build-" + engines.replace(",", "-")
+    command = ["meson", "setup", build, f"-Dsim_engines={engines}"]
     subprocess.run(command, cwd=copy, check=True, stdout=subprocess.DEVNULL)
     return build
 
@@ -60,8 +61,7 @@ def is_caught(copy: Path, engines: str, options: list[str], fault: list[str]) ->
 
 
 def find_survivors(copy: Path, options: list[str], faults: list[list[str]]) -> list[list[str]]:
-    """Most faults show on the default engine, which builds in a fraction of the time of all."""
-    for engines in ("256", ""):
+    for engines in ROUNDS:
         if faults and (failure := first_failure(copy, engines, options)):
             sys.exit(f"{failure} fails with no fault planted")
         faults = [fault for fault in faults if not is_caught(copy, engines, options, fault)]
