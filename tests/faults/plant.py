@@ -14,7 +14,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 PARTS = tomllib.loads(Path(__file__).with_name("faults.toml").read_text())
 # Most faults show on the default engine, so the others are built only for those that survive.
-ROUNDS = ["256", "64,pynq-z2", "ultra96,kv260"]
+ROUNDS = ["256", "256,64,pynq-z2,ultra96,kv260"]
 
 
 def copy_project(copy: Path) -> None:
