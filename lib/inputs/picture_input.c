@@ -122,6 +122,32 @@ static int check_grey_range(const struct npu_pixel_range *range, struct npu_diag
 			     "give one number each for --mean and --std");
 }
 
+static bool lies_outside(const struct npu_pixel_range *range, uint32_t channel, double pixel,
+			 double low, double high)
+{
+	const double value = (pixel - range->mean[channel]) / range->std[channel];
+
+	return value < low || value > high;
+}
+
+/* The samples are looked at only if black or white would lie outside. */
+static bool has_value_outside(const struct npu_picture *picture,
+			      const struct npu_pixel_range *range, double low, double high)
+{
+	const size_t count = (size_t)picture->height * picture->width * picture->channels;
+	bool possible = false;
+
+	for (uint32_t channel = 0; channel < picture->channels; channel++)
+		possible |= lies_outside(range, channel, 0, low, high) ||
+			    lies_outside(range, channel, NPU_WHITE, low, high);
+	for (size_t i = 0; possible && i < count; i++)
+		if (lies_outside(range, i % picture->channels,
+				 npu_picture_sample(picture, i) / (picture->deep ? 257.0 : 1), low,
+				 high))
+			return true;
+	return false;
+}
+
 /*
  * A range that is far from the input's own leaves nothing of a picture. It may still be right for
  * one that uses only its lowest values, such as a mask, so this looks at the picture too. A std
@@ -130,27 +156,20 @@ static int check_grey_range(const struct npu_pixel_range *range, struct npu_diag
 static int check_survives(const struct npu_picture *picture, const struct npu_pixel_range *range,
 			  const struct npu_operand *input, struct npu_diag *diag)
 {
-	const size_t count = (size_t)picture->height * picture->width * picture->channels;
 	const bool is_plain = !input->quant.scale;
 	const double scale = is_plain ? 1 : input->quant.scale;
 	const double low = scale * ((double)npu_dtype_min(input->type) - input->quant.zero_point);
 	const double high = scale * ((double)npu_dtype_max(input->type) - input->quant.zero_point);
 	const double margin = is_plain ? 0.5 : high - low;
-	bool lost;
+	bool too_few_steps;
 
 	if (fabsf(range->std[0]) < 1 ||
 	    (is_plain ? input->type != NPU_DTYPE_INT8 && input->type != NPU_DTYPE_UINT8
 		      : npu_pixel_range_suits(range, input, picture->channels)))
 		return 0;
-	lost = !is_plain && fabs(NPU_WHITE / range->std[0]) < NPU_MIN_PICTURE_STEPS * scale;
-	for (size_t i = 0; !lost && i < count; i++) {
-		const uint32_t channel = i % picture->channels;
-		const double pixel = npu_picture_sample(picture, i) / (picture->deep ? 257.0 : 1);
-		const double value = (pixel - range->mean[channel]) / range->std[channel];
-
-		lost = value < low - margin || value > high + margin;
-	}
-	if (!lost)
+	too_few_steps =
+		!is_plain && fabs(NPU_WHITE / range->std[0]) < NPU_MIN_PICTURE_STEPS * scale;
+	if (!too_few_steps && !has_value_outside(picture, range, low - margin, high + margin))
 		return 0;
 	if (is_plain)
 		return npu_diag_fail(
