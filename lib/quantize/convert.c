@@ -191,10 +191,6 @@ static int add_operation(struct rewriter *r, const struct npu_operation *old)
 
 	op.inputs = r->inputs;
 	op.outputs = r->outputs;
-	/* TFLite's integer positions would drift away from those of the float layer. */
-	if (op.type == NPU_OP_RESIZE_BILINEAR &&
-	    r->quantized->operands[op.inputs[0]].type != npu_operation_input(r->old, old, 0)->type)
-		op.attr.rounds_once = true;
 	return npu_graph_add_operation(r->quantized, &op, r->diag);
 }
 
@@ -308,6 +304,7 @@ static int convert_operation(struct rewriter *r, uint32_t index)
 {
 	const struct npu_operation *op = &r->old->operations[index];
 	const struct npu_choice *choice = &r->scheme->choices[index];
+	struct npu_operation converted = *op;
 	int ret = 0;
 
 	for (uint32_t slot = 0; ret >= 0 && slot < op->input_count; slot++)
@@ -325,7 +322,9 @@ static int convert_operation(struct rewriter *r, uint32_t index)
 	r->outputs[0] = ret;
 	if (op->type == NPU_OP_HARD_SWISH && choice->writes == NPU_WIDTH_16)
 		return convert_wide_hard_swish(r, op->outputs[0]);
-	return add_operation(r, op);
+	/* TFLite's integer positions would drift away from those of the float layer. */
+	converted.attr.rounds_once |= op->type == NPU_OP_RESIZE_BILINEAR;
+	return add_operation(r, &converted);
 }
 
 static int rewrite_operations(struct rewriter *r, uint32_t *results)
