@@ -1,6 +1,7 @@
 // SPDX-License-Identifier: MIT
 /* The fast kernels of every instruction set against the plain ones, on random layers. */
 #include <math.h>
+#include <npu/npu.h>
 
 #include "tests/support/graph.h"
 
@@ -268,6 +269,45 @@ static void test_sums_at_the_ends_of_int32(void **state)
 	}
 }
 
+static void compare_threads(uint32_t input, uint32_t output)
+{
+	struct runner alone, shared;
+
+	end(input, output);
+	assert_ok(runner_open(&alone, graph, 0, NULL));
+	assert_ok(runner_open(&shared, graph, 0, NULL));
+	fill_random(input_operand(graph, 0), alone.inputs[0]);
+	shared.inputs = alone.inputs;
+	assert_ok(npu_set_threads(1, &diag));
+	assert_ok(runner_run(&alone));
+	assert_ok(npu_set_threads(3, &diag));
+	assert_ok(runner_run(&shared));
+	assert_ok(npu_set_threads(0, &diag));
+	assert_memory_equal(shared.outputs[0], alone.outputs[0],
+			    npu_operand_bytes(output_operand(alone.graph, 0)));
+	runner_close(&shared);
+	runner_close(&alone);
+}
+
+static void test_resizes_and_searches_on_any_threads(void **state)
+{
+	static const enum npu_op_type resizes[] = { NPU_OP_RESIZE_BILINEAR,
+						    NPU_OP_RESIZE_NEAREST_NEIGHBOR };
+	const struct encoding bytes = QUANT(INT8, 0.1F, 3);
+	uint32_t x;
+
+	for (size_t k = 0; k < NPU_COUNT_OF(resizes); k++) {
+		begin();
+		x = add_tensor(bytes, NPU_SHAPE(2, 13, 17, 21));
+		compare_threads(x, apply(resizes[k], bytes, LIST(x, add_ints(2, INTS(101, 90)))));
+	}
+	for (int32_t axis = 0; axis < 3; axis++) {
+		begin();
+		x = add_tensor(bytes, NPU_SHAPE(97, 89, 21));
+		compare_threads(x, apply(NPU_OP_ARG_MAX, PLAIN(INT32), LIST(x, add_int(axis))));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -277,6 +317,7 @@ int main(void)
 		cmocka_unit_test(test_functions),
 		cmocka_unit_test(test_functions_far_from_one),
 		cmocka_unit_test(test_sums_at_the_ends_of_int32),
+		cmocka_unit_test(test_resizes_and_searches_on_any_threads),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/parallel.h"
 #include "graph/ops/define.h"
 #include "graph/ops/elements.h"
 
@@ -61,20 +62,30 @@ static size_t find_best(const struct npu_operand *input, const void *data,
 	return best;
 }
 
-static int run_arg(const struct npu_call *call)
+static void search_lines(void *context, size_t first, size_t end)
 {
+	const struct npu_call *call = context;
 	const struct npu_operand *input = npu_input(call, 0);
 	struct npu_lines lines = npu_lines_along(&input->shape, call->op->attr.axis);
 	const void *data = npu_input_data(call, 0);
 	int64_t found[NPU_RUN];
 
-	npu_for_each_run(run, lines.count) {
-		for (size_t k = 0; k < run.count; k++)
+	npu_for_each_run(run, end - first) {
+		struct npu_run to = { first + run.offset, 1, run.count };
+
+		for (size_t k = 0; k < to.count; k++)
 			found[k] = (int64_t)find_best(input, data, &lines,
-						      npu_line_start(&lines, run.offset + k),
+						      npu_line_start(&lines, to.offset + k),
 						      call->op->type == NPU_OP_ARG_MAX);
-		npu_store_integers(npu_output(call, 0)->type, npu_output_data(call, 0), run, found);
+		npu_store_integers(npu_output(call, 0)->type, npu_output_data(call, 0), to, found);
 	}
+}
+
+static int run_arg(const struct npu_call *call)
+{
+	npu_parallel_for(npu_shape_elements(&npu_output(call, 0)->shape),
+			 (double)npu_shape_elements(&npu_input(call, 0)->shape), search_lines,
+			 (void *)call);
 	return 0;
 }
 

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/parallel.h"
 #include "graph/ops/define.h"
 #include "graph/ops/elements.h"
 #include "graph/ops/resize_taps.h"
@@ -47,16 +48,23 @@ static uint64_t resize_scratch(const struct npu_call *call)
 	return (uint64_t)call->op->attr.x.size * sizeof(struct npu_resize_taps);
 }
 
-static int run_nearest(const struct npu_call *call)
+static void share_rows(const struct npu_call *call, npu_parallel_fn *resize_rows, double steps_each)
 {
+	const struct npu_shape *shape = &npu_output(call, 0)->shape;
+
+	npu_parallel_for(npu_shape_product(shape, 0, 2),
+			 steps_each * (double)npu_shape_elements(shape), resize_rows, (void *)call);
+}
+
+static void copy_rows(void *context, size_t first, size_t end)
+{
+	const struct npu_call *call = context;
 	const int32_t *in = npu_input(call, 0)->shape.dims, *out = npu_output(call, 0)->shape.dims;
 	size_t pixel = in[3] * npu_dtype_size(npu_input(call, 0)->type);
-	char *output = npu_output_data(call, 0);
-	int32_t *columns = call->scratch;
+	char *output = (char *)npu_output_data(call, 0) + first * out[2] * pixel;
+	const int32_t *columns = call->scratch;
 
-	for (int32_t x = 0; x < out[2]; x++)
-		columns[x] = npu_resize_nearest_source(&call->op->attr, x, in[2], out[2]);
-	for (int32_t row = 0; row < out[0] * out[1]; row++) {
+	for (int32_t row = (int32_t)first; row < (int32_t)end; row++) {
 		size_t y = npu_resize_nearest_source(&call->op->attr, row % out[1], in[1], out[1]);
 		const char *input = (const char *)npu_input_data(call, 0) +
 				    ((size_t)(row / out[1]) * in[1] + y) * in[2] * pixel;
@@ -64,6 +72,16 @@ static int run_nearest(const struct npu_call *call)
 		for (int32_t x = 0; x < out[2]; x++, output += pixel)
 			memcpy(output, input + columns[x] * pixel, pixel);
 	}
+}
+
+static int run_nearest(const struct npu_call *call)
+{
+	const int32_t *in = npu_input(call, 0)->shape.dims, *out = npu_output(call, 0)->shape.dims;
+	int32_t *columns = call->scratch;
+
+	for (int32_t x = 0; x < out[2]; x++)
+		columns[x] = npu_resize_nearest_source(&call->op->attr, x, in[2], out[2]);
+	share_rows(call, copy_rows, 1.0 / NPU_STREAMED_PER_STEP);
 	return 0;
 }
 
@@ -123,7 +141,7 @@ BLEND(blend_uint8, uint8_t, (int32_t)(blend_reals(a, b, c, d, x.fraction, y.frac
 BLEND(blend_int8, int8_t, (int8_t)blend_bytes(a, b, c, d, x.weight, y.weight))
 BLEND(blend_int16, int16_t, (int16_t)blend_words(a, b, c, d, x.weight, y.weight))
 
-static int run_bilinear(const struct npu_call *call)
+static void blend_rows(void *context, size_t first, size_t end)
 {
 	static void (*const blends[NPU_DTYPE_COUNT])(const struct row *row) = {
 		[NPU_DTYPE_FLOAT32] = blend_float32,
@@ -131,15 +149,13 @@ static int run_bilinear(const struct npu_call *call)
 		[NPU_DTYPE_INT8] = blend_int8,
 		[NPU_DTYPE_INT16] = blend_int16,
 	};
+	const struct npu_call *call = context;
 	const int32_t *in = npu_input(call, 0)->shape.dims, *out = npu_output(call, 0)->shape.dims;
 	enum npu_dtype type = npu_input(call, 0)->type;
 	size_t pixel = in[3] * npu_dtype_size(type), pitch = in[2] * pixel;
-	struct npu_resize_taps *columns = call->scratch;
-	struct row row = { .columns = columns, .width = out[2], .channels = out[3] };
+	struct row row = { .columns = call->scratch, .width = out[2], .channels = out[3] };
 
-	for (int32_t x = 0; x < out[2]; x++)
-		columns[x] = npu_resize_bilinear_taps(&call->op->attr, x, in[2], out[2], type);
-	for (int32_t k = 0; k < out[0] * out[1]; k++) {
+	for (int32_t k = (int32_t)first; k < (int32_t)end; k++) {
 		const char *image =
 			(const char *)npu_input_data(call, 0) + k / out[1] * pitch * in[1];
 
@@ -149,6 +165,18 @@ static int run_bilinear(const struct npu_call *call)
 		row.output = (char *)npu_output_data(call, 0) + k * pixel * out[2];
 		blends[type](&row);
 	}
+}
+
+static int run_bilinear(const struct npu_call *call)
+{
+	const struct npu_operand *input = npu_input(call, 0);
+	const int32_t width = npu_output(call, 0)->shape.dims[2];
+	struct npu_resize_taps *columns = call->scratch;
+
+	for (int32_t x = 0; x < width; x++)
+		columns[x] = npu_resize_bilinear_taps(&call->op->attr, x, input->shape.dims[2],
+						      width, input->type);
+	share_rows(call, blend_rows, 1);
 	return 0;
 }
 
