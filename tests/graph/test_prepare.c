@@ -386,6 +386,29 @@ static void test_shared_constants_do_not_multiply(void **state)
 	npu_graph_destroy(prepared);
 }
 
+static void test_large_windows_are_not_folded(void **state)
+{
+	const struct npu_shape shape = NPU_SHAPE(1, 100, 100, 1);
+	uint32_t x, y;
+
+	for (int32_t size = 3; size < 100; size += 90) {
+		begin();
+		x = add_tensor(REAL, shape);
+		y = apply(NPU_OP_MAX_POOL_2D, REAL, LIST(add_constant(REAL, shape, NULL)));
+		last_attributes()->padding = NPU_PADDING_SAME;
+		last_attributes()->y.size = last_attributes()->x.size = size;
+		expect_operations(x, apply(NPU_OP_ADD, REAL, LIST(x, y)),
+				  size == 3 ? "ADD" : "MAX_POOL_2D ADD");
+	}
+	begin();
+	x = add_tensor(REAL, NPU_SHAPE(1, 1, 1, 10000));
+	y = apply(NPU_OP_LOCAL_RESPONSE_NORMALIZATION, REAL,
+		  LIST(add_constant(REAL, NPU_SHAPE(1, 1, 1, 10000), NULL)));
+	last_attributes()->radius = INT32_MAX;
+	expect_operations(x, apply(NPU_OP_ADD, REAL, LIST(x, y)),
+			  "LOCAL_RESPONSE_NORMALIZATION ADD");
+}
+
 static void test_a_filter_past_the_budget_is_packed_as_it_runs(void **state)
 {
 	struct npu_kernel_choice choice = { .simd = npu_simd_available(0) };
@@ -463,6 +486,7 @@ int main(void)
 		cmocka_unit_test(test_keras_upsampling_is_one_resize),
 		cmocka_unit_test(test_channels_first_layers_transpose_only_at_the_ends),
 		cmocka_unit_test(test_constants_fold_and_dead_operations_go),
+		cmocka_unit_test(test_large_windows_are_not_folded),
 		cmocka_unit_test(test_shapes_and_values_given_at_run_time),
 		cmocka_unit_test(test_loops_are_bounded),
 		cmocka_unit_test(test_a_subgraph_cannot_call_itself),

@@ -2,10 +2,11 @@
 /* Adds one operation to a prepared graph: checked, in canonical form, or folded away. */
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "graph/passes/preparation.h"
 
-#define MAX_FOLDED_MACS (1 << 24)
+#define MAX_FOLDED_TERMS (1 << 24)
 #define SMALL_CONSTANT_BYTES 65536
 #define FREE_FOLD_WORK 256 /* shapes and loop counters must fold, whatever else has */
 #define MIN_INPUT_SLOTS 3  /* room for a bias that simplify() adds */
@@ -238,11 +239,32 @@ static uint64_t output_bytes(const struct npu_node *node)
 	return bytes;
 }
 
+/* The multiplies, or the cells of all windows. Either can far outnumber the values. */
+static uint64_t count_terms(const struct npu_node *node)
+{
+	const struct npu_attributes *attr = &node->op->attr;
+	const uint64_t outputs = npu_shape_elements(&npu_output(node, 0)->shape);
+	const int32_t *dims;
+
+	switch (node->op->type) {
+	case NPU_OP_AVERAGE_POOL_2D:
+	case NPU_OP_L2_POOL_2D:
+	case NPU_OP_MAX_POOL_2D:
+		dims = npu_input(node, 0)->shape.dims;
+		return outputs * MIN(attr->y.size, dims[1]) * MIN(attr->x.size, dims[2]);
+	case NPU_OP_LOCAL_RESPONSE_NORMALIZATION:
+		dims = npu_input(node, 0)->shape.dims;
+		return outputs * MIN(2 * (int64_t)attr->radius + 1, dims[attr->axis]);
+	default:
+		return npu_operation_macs(node->graph, node->op);
+	}
+}
+
 /* Whether the operation is to be folded. If so, takes its work from the budget. */
 static bool reserve_folding(const struct npu_node *node)
 {
 	const struct npu_operation *op = node->op;
-	uint64_t read = 0, written = output_bytes(node), macs;
+	uint64_t read = 0, written = output_bytes(node), terms;
 	int64_t work;
 
 	if (op->type == NPU_OP_OEM_OPERATION || node->preparation->keeps_weights)
@@ -257,11 +279,11 @@ static bool reserve_folding(const struct npu_node *node)
 	if (op->type == NPU_OP_RESHAPE)
 		return true;
 	/* Folding a TILE or FILL of any size would only trade a little time for much memory. */
-	macs = npu_operation_macs(node->graph, op);
-	if (written > sizeof(float) * read + SMALL_CONSTANT_BYTES || macs > MAX_FOLDED_MACS)
+	terms = count_terms(node);
+	if (written > sizeof(float) * read + SMALL_CONSTANT_BYTES || terms > MAX_FOLDED_TERMS)
 		return false;
 	/* A view reads only what it writes. */
-	work = (int64_t)(written + macs + (npu_op_definition(op->type)->view ? 0 : read));
+	work = (int64_t)(written + terms + (npu_op_definition(op->type)->view ? 0 : read));
 	if (work <= FREE_FOLD_WORK)
 		return true;
 	if (work > node->preparation->fold_work_left)
