@@ -103,8 +103,9 @@ struct npu_gradient_job {
 /* One row of taps of a depthwise filter's gradient, over whole rows. It adds to the result. */
 struct npu_row_gradient_job {
 	const float *data, *gradient;
-	float *result;		/* by tap and channel */
-	size_t channels, width; /* of the data */
+	float *result;	       /* by tap and channel */
+	size_t channels, step; /* those to do, and all of a pixel or a tap */
+	size_t width;	       /* of the data */
 	struct npu_window window;
 	const struct npu_position_run *rows;
 	size_t row_count;

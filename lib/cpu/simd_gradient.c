@@ -111,7 +111,7 @@ static void sum(const struct npu_gradient_job *given)
 INLINE void add_row_tile(const struct npu_row_gradient_job *job, size_t tap, size_t channel,
 			 size_t count, int taps, int vectors)
 {
-	const size_t step = job->channels, gap = job->window.dilation;
+	const size_t step = job->step, gap = job->window.dilation;
 	reals sums[ROW_TAPS][ROW_VECTORS];
 
 	FOR_EACH(k, taps)

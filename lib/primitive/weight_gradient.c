@@ -19,11 +19,12 @@
 #define SHARED_INPUTS 64
 #define SHARED_OUTPUTS 12
 #define ENOUGH_PARTS 16
+#define SHARED_CHANNELS 256 /* of a depthwise layer; fewer would not stream from memory */
 
 #define MAX_SLABS 8
 #define MAX_SLAB_RESULT 65536 /* floats */
 /* A slab's own sum costs about a position of a depthwise layer, and many of a dense one. */
-#define DEPTHWISE_SLAB_COST 12
+#define DEPTHWISE_SLAB_COST 16
 #define DENSE_SLAB_COST 96
 
 struct shared_gradient {
@@ -31,6 +32,7 @@ struct shared_gradient {
 	const struct npu_simd *simd;
 	size_t taps, positions, result_floats;
 	size_t slabs, slab_floats; /* in the scratch: a sum, and then any unfolded positions */
+	size_t parts;		   /* of a slab's result */
 	size_t input_parts, output_parts, part_outputs;
 };
 
@@ -53,7 +55,8 @@ static struct shared_gradient cut_into_slabs(const struct npu_weight_gradient *p
 					  .simd = npu_simd_available(0),
 					  .taps = 1,
 					  .positions = problem->batch,
-					  .slabs = 1 };
+					  .slabs = 1,
+					  .parts = 1 };
 
 	for (int k = 0; k < NPU_CONV_MAX_RANK; k++) {
 		shared.taps *= problem->axes[k].kernel;
@@ -180,21 +183,6 @@ static void sum_by_tap(const struct shared_gradient *shared, struct slab slab, s
 	}
 }
 
-static size_t count_parts(const struct shared_gradient *shared)
-{
-	return shared->taps * shared->problem->groups * shared->input_parts * shared->output_parts;
-}
-
-static void sum_parts(void *context, size_t first, size_t end)
-{
-	const struct shared_gradient *shared = context;
-	const size_t parts = count_parts(shared);
-
-	for (size_t slab = first / parts; slab * parts < end; slab++)
-		sum_by_tap(shared, slab_of(shared, slab), MAX(first, slab * parts) - slab * parts,
-			   MIN(end - slab * parts, parts));
-}
-
 static void cut_into_parts(struct shared_gradient *shared)
 {
 	const struct npu_weight_gradient *problem = shared->problem;
@@ -205,6 +193,7 @@ static void cut_into_parts(struct shared_gradient *shared)
 	shared->part_outputs =
 		roundup(howmany(problem->outputs, howmany(ENOUGH_PARTS, columns)), SHARED_OUTPUTS);
 	shared->output_parts = howmany(problem->outputs, shared->part_outputs);
+	shared->parts = shared->taps * problem->groups * shared->input_parts * shared->output_parts;
 }
 
 /* Copies what one row of taps reads for some neighbouring outputs. row is NULL in the padding. */
@@ -283,32 +272,37 @@ static void sum_unfolded(const struct shared_gradient *shared, struct slab slab)
 }
 
 /* A slab has the rows that end in it. */
-static void add_depthwise(const struct shared_gradient *shared, struct slab slab)
+static void sum_depthwise(const struct shared_gradient *shared, struct slab slab, size_t first_part,
+			  size_t end_part)
 {
 	const struct npu_weight_gradient *problem = shared->problem;
 	const struct npu_conv_axis *x = &problem->axes[WIDTH];
 	const size_t end = slab.end / x->output, block = howmany(NPU_GRADIENT_POSITIONS, x->output);
+	const size_t channel = first_part * SHARED_CHANNELS;
 	struct npu_position_run rows[NPU_GRADIENT_POSITIONS];
 	struct npu_row_gradient_job job = {
-		.data = problem->data,
-		.gradient = problem->gradient,
-		.channels = problem->groups,
+		.data = problem->data + channel,
+		.gradient = problem->gradient + channel,
+		.channels = MIN(end_part * SHARED_CHANNELS, problem->groups) - channel,
+		.step = problem->groups,
 		.width = x->input,
 		.window = npu_conv_window(x),
 		.rows = rows,
 	};
 
+	for (size_t tap = 0; !slab.accumulates && tap < shared->taps; tap++)
+		memset(slab.result + tap * job.step + channel, 0, job.channels * sizeof(float));
 	for (size_t first = slab.first / x->output; first < end; first += block)
 		for (size_t tap = 0; tap < shared->taps; tap += x->kernel) {
-			job.result = slab.result + tap * job.channels;
+			job.result = slab.result + tap * job.step + channel;
 			job.row_count = 0;
 			for (size_t row = first; row < MIN(first + block, end); row++) {
 				const int64_t read = input_row(problem, row, tap);
 
 				if (read >= 0)
 					rows[job.row_count++] = (struct npu_position_run){
-						.data = read * x->input * job.channels,
-						.gradient = row * x->output * job.channels,
+						.data = read * x->input * job.step,
+						.gradient = row * x->output * job.step,
 						.count = x->output,
 					};
 			}
@@ -317,10 +311,13 @@ static void add_depthwise(const struct shared_gradient *shared, struct slab slab
 }
 
 /* In short sums, which keep more digits than one long one. */
-static void add_positions(const struct npu_weight_gradient *problem, struct slab slab)
+static void sum_positions(const struct shared_gradient *shared, struct slab slab)
 {
+	const struct npu_weight_gradient *problem = shared->problem;
 	const size_t channels = problem->outputs;
 
+	if (!slab.accumulates)
+		memset(slab.result, 0, shared->result_floats * sizeof(float));
 	for (size_t at = slab.first; at < slab.end; at += NPU_GRADIENT_POSITIONS) {
 		const size_t end = MIN(at + NPU_GRADIENT_POSITIONS, slab.end);
 
@@ -339,22 +336,25 @@ static void add_positions(const struct npu_weight_gradient *problem, struct slab
 	}
 }
 
-static void sum_slabs(void *context, size_t first, size_t end)
+static void sum_parts(void *context, size_t first, size_t end)
 {
 	const struct shared_gradient *shared = context;
 	const enum npu_gradient_method method = shared->problem->method;
+	const size_t parts = shared->parts;
 
-	for (size_t index = first; index < end; index++) {
+	for (size_t index = first / parts; index * parts < end; index++) {
+		const size_t from = MAX(first, index * parts) - index * parts;
+		const size_t until = MIN(end - index * parts, parts);
 		const struct slab slab = slab_of(shared, index);
 
-		if (method != GRADIENT_UNFOLDED && !slab.accumulates)
-			memset(slab.result, 0, shared->result_floats * sizeof(float));
-		if (method == GRADIENT_UNFOLDED)
-			sum_unfolded(shared, slab);
+		if (method == GRADIENT_BY_TAP)
+			sum_by_tap(shared, slab, from, until);
 		else if (method == GRADIENT_DEPTHWISE)
-			add_depthwise(shared, slab);
+			sum_depthwise(shared, slab, from, until);
+		else if (method == GRADIENT_UNFOLDED)
+			sum_unfolded(shared, slab);
 		else
-			add_positions(shared->problem, slab);
+			sum_positions(shared, slab);
 	}
 }
 
@@ -378,12 +378,13 @@ void npu_weight_gradient_run(const struct npu_weight_gradient *problem)
 	const double steps = (double)shared.positions * (double)sums *
 			     (double)howmany(problem->inputs, NPU_MULTIPLIES_PER_STEP);
 
-	if (problem->method == GRADIENT_BY_TAP) {
+	if (problem->method == GRADIENT_BY_TAP)
 		cut_into_parts(&shared);
-		npu_parallel_for(shared.slabs * count_parts(&shared), steps, sum_parts, &shared);
-	} else {
-		npu_parallel_for(shared.slabs, steps / NPU_STREAMED_PER_STEP, sum_slabs, &shared);
-	}
+	else if (problem->method == GRADIENT_DEPTHWISE)
+		shared.parts = howmany(problem->groups, SHARED_CHANNELS);
+	npu_parallel_for(shared.slabs * shared.parts,
+			 problem->method == GRADIENT_BY_TAP ? steps : steps / NPU_STREAMED_PER_STEP,
+			 sum_parts, &shared);
 	npu_parallel_for(shared.result_floats,
 			 (double)((shared.slabs - 1) * shared.result_floats) /
 				 NPU_STREAMED_PER_STEP,

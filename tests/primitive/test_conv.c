@@ -330,6 +330,7 @@ static void test_float_gradients_in_slabs(void **state)
 		"mb1ic1oc7iw9000kw400sw3pw50", "mb1ic5oc3iw900kw500",
 		"mb3ic70oc26ih23kh3ph1",       "g3mb1ic9oc6ih41kh2",
 		"g75mb2ic75oc75ih15kh5ph2",    "g40mb1ic40oc40id5kd3pd1ih19kh4sh2dh1ph3",
+		"g600mb2ic600oc600ih7kh3ph1",  "g530mb2ic530oc530ih13kh3sh2ph1",
 		"g9mb1ic9oc9iw3000kw7pw3",     "mb4ic2oc2ih800kh1",
 		"g8mb2ic8oc8ih600kh1",	       "mb2ic8oc1ih700kh1",
 	};
