@@ -23,6 +23,7 @@ struct draft {
 #define ACTIVATION_FAMILY (UINT64_MAX - 2)
 void make_operation(struct generator *generator, uint64_t family, struct draft *draft);
 void make_mover(struct generator *generator, struct draft *draft);
+void add_output_heads(struct generator *generator);
 
 bool one_in(struct generator *generator, uint32_t period);
 float near(struct generator *generator, double value, int octaves);
@@ -32,7 +33,9 @@ int32_t random_channels(struct generator *generator);
 size_t most_elements(const struct generator *generator);
 
 void *must_have(void *memory);
+uint32_t must_add(int index);
 struct npu_operand bytes_like(struct generator *generator, struct npu_shape shape, float scale);
+uint32_t add_operand(struct generator *generator, struct npu_operand operand);
 uint32_t add_input(struct generator *generator, struct npu_operand operand);
 uint32_t add_random_constant(struct generator *generator, struct npu_operand operand);
 uint32_t add_filled_constant(struct generator *generator, struct npu_operand operand);

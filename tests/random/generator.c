@@ -49,7 +49,7 @@ void *must_have(void *memory)
 	return memory;
 }
 
-static uint32_t must_add(int index)
+uint32_t must_add(int index)
 {
 	if (index < 0)
 		abort();
@@ -117,7 +117,7 @@ struct npu_operand bytes_like(struct generator *generator, struct npu_shape shap
 	};
 }
 
-static uint32_t add_operand(struct generator *generator, struct npu_operand operand)
+uint32_t add_operand(struct generator *generator, struct npu_operand operand)
 {
 	operand.data = NULL;
 	if (generator->extreme_bits &&
@@ -348,6 +348,7 @@ struct npu_graph *generator_make_graph(struct generator *generator)
 	struct npu_graph *graph = make_operations(generator);
 	uint32_t outputs[GENERATOR_MAX_TENSORS], output_count = 0;
 
+	add_output_heads(generator);
 	for (uint32_t i = 0; i < graph->operation_count; i++) {
 		uint32_t operand = graph->operations[i].outputs[0];
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: MIT
-generator_sources = files('generator.c', 'makers.c', 'mixed.c', 'movers.c')
+generator_sources = files('generator.c', 'heads.c', 'makers.c', 'mixed.c', 'movers.c')
 random_graphs = executable('random-graphs', generator_sources, 'random_graphs.c',
                            dependencies: [npu_internal_dep, cc.find_library('m')])
 
