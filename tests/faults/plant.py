@@ -37,11 +37,16 @@ def first_failure(copy: Path, engines: str, options: list[str]) -> str | None:
     """Builds the copy and runs its tests. A fault that does not build has shown nothing."""
     build = prepare_build(copy, engines)
     subprocess.run(["ninja", "-C", build], cwd=copy, check=True, stdout=subprocess.DEVNULL)
-    command = ["meson", "test", "-C", build, "--no-rebuild", "--maxfail", "1", *options]
-    run = subprocess.run(command, cwd=copy, capture_output=True, text=True, check=False)
-    if found := re.search(r" / (.*?) +(FAIL|ERROR|TIMEOUT) ", run.stdout):
-        return found[1] + (", by a timeout" if found[2] == "TIMEOUT" else "")
-    run.check_returncode()
+    command = ["meson", "test", "-C", build, "--no-rebuild", *options]
+    # Meson's --maxfail goes on after a timeout, and a fault can hang every test in turn.
+    with subprocess.Popen(command, cwd=copy, stdout=subprocess.PIPE, text=True) as run:
+        for line in run.stdout or []:
+            if found := re.search(r" / (.*?) +(FAIL|ERROR|TIMEOUT) ", line):
+                run.terminate()
+                run.communicate()
+                return found[1] + (", by a timeout" if found[2] == "TIMEOUT" else "")
+    if run.returncode:
+        raise subprocess.CalledProcessError(run.returncode, command)
     return None
 
 
