@@ -10,7 +10,7 @@ import unittest
 from pathlib import Path
 
 import numpy as np
-from networks import NETWORKS, dead_channels
+from networks import NETWORKS, Network, dead_channels
 from numpy.testing import assert_array_equal
 from tool import NPU, ToolTest
 
@@ -40,6 +40,16 @@ class Cycles(ToolTest):
         report = self.report("run", model, "-i", self.save(net.example), "-d", "sim", "--check")
         self.assertEqual(report["macs"], 24 * 24 * 128 * (9 * 16 + 128 + 128 + 32))
         self.assertIn("[1, 24, 24, 32]", self.call(NPU, "explain", model).stdout.splitlines()[1])
+
+    def test_addends_wait_for_short_sums(self):
+        """A sum of one step has three vectors of addends, so their queue is the first to fill."""
+
+        def short_sums():
+            net = Network(1, 12, 12, 3)
+            addends = net.conv(net.source, 48, 3)
+            return net, net.sum(net.conv(net.source, 48, 1, relu=False), addends)
+
+        self.measure(short_sums)
 
     def test_no_network_has_become_slower(self):
         measured = {make.__name__: self.measure(make) for make in NETWORKS}
