@@ -156,16 +156,41 @@ static int read_engine(const void *tree, int node, struct npu_setup *setup, stru
 	return 0;
 }
 
+/* libfdt 1.6 lets a huge length wrap, and may then read the same property for ever. */
+static int check_lengths(const void *tree)
+{
+	for (int offset = 0, next;; offset = next) {
+		const uint32_t tag = fdt_next_tag(tree, offset, &next);
+		const struct fdt_property *property;
+
+		if (tag == FDT_END)
+			return 0;
+		if (tag != FDT_PROP)
+			continue;
+		property = fdt_offset_ptr(tree, offset, sizeof(*property));
+		if (!property || fdt32_to_cpu(property->len) > fdt_size_dt_struct(tree))
+			return -FDT_ERR_BADSTRUCTURE;
+	}
+}
+
+static int check_tree(const void *tree, size_t size)
+{
+	int error = size < sizeof(struct fdt_header) ? -FDT_ERR_TRUNCATED : fdt_check_header(tree);
+
+	if (error)
+		return error;
+	/* libfdt 1.6 does not check trees older than version 16 safely. */
+	if (fdt_version(tree) < 17)
+		return -FDT_ERR_BADVERSION;
+	error = fdt_totalsize(tree) > size ? -FDT_ERR_TRUNCATED : check_lengths(tree);
+	return error ? error : fdt_check_full(tree, size);
+}
+
 int npu_board_parse(struct npu_board *board, const void *tree, size_t size, struct npu_why why)
 {
-	int error = size < sizeof(struct fdt_header) ? -FDT_ERR_TRUNCATED : 0;
+	int error = check_tree(tree, size);
 	int node = -1;
 
-	/* libfdt 1.6 does not check trees older than version 16 safely. */
-	if (!error && fdt_magic(tree) == FDT_MAGIC && fdt_version(tree) < 17)
-		error = -FDT_ERR_BADVERSION;
-	if (!error)
-		error = fdt_check_full(tree, size);
 	if (error)
 		return npu_why_fail(why, -EINVAL, "not a compiled device tree (%s)",
 				    fdt_strerror(error));
