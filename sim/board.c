@@ -182,6 +182,8 @@ static int check_tree(const void *tree, size_t size)
 	/* libfdt 1.6 does not check trees older than version 16 safely. */
 	if (fdt_version(tree) < 17)
 		return -FDT_ERR_BADVERSION;
+	if (fdt_off_dt_struct(tree) % FDT_TAGSIZE)
+		return -FDT_ERR_BADLAYOUT;
 	error = fdt_totalsize(tree) > size ? -FDT_ERR_TRUNCATED : check_lengths(tree);
 	return error ? error : fdt_check_full(tree, size);
 }
